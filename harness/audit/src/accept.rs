@@ -1,0 +1,67 @@
+//! `accept`: declare findings of the last run intended, and judge its evidence again without running.
+
+use crate::acceptance::Acceptance;
+use crate::output::{self, FindingFile, Output, Written};
+use crate::{Context, Error, Result, stored};
+use pinproof_reports::{Evidence, SCHEMA_VERSION, Verdict};
+use std::path::Path;
+
+/// With no `findings`, accepts every one that blocks.
+pub fn accept(context: &Context, findings: &[String], reason: &str, out: Option<&Path>) -> Result<Written> {
+    if reason.trim().is_empty() {
+        return Err(Error::Usage("--reason must say why the difference is intended".into()));
+    }
+    // A finding's file lies in `findings/` of its run.
+    let beside_file = findings
+        .iter()
+        .map(Path::new)
+        .find(|path| path.is_file())
+        .and_then(Path::parent)
+        .map(|folder| folder.join(".."));
+    let folder = Output::of_last_run(out.or(beside_file.as_deref()), context.cache)?;
+    let output = Output::lock(folder.clone())?;
+    let mut evidence = Output::read_evidence(&folder)?;
+
+    // Everything is checked before anything is written.
+    let ids: Vec<String> = match findings {
+        [] => evidence.blocking().map(|finding| finding.id.clone()).collect(),
+        named => named.iter().map(|name| id_of(name, &evidence)).collect::<Result<_>>()?,
+    };
+    let acceptances = ids.iter().map(|id| acceptance(&evidence, id, reason)).collect::<Result<Vec<_>>>()?;
+    acceptances.iter().try_for_each(|acceptance| acceptance.write().map(drop))?;
+    for finding in evidence.findings.iter_mut().filter(|finding| ids.contains(&finding.id)) {
+        (finding.accepted, finding.reason, finding.note) = (true, Some(reason.into()), None);
+    }
+    evidence.verdict = Verdict::of(&evidence);
+    output.write(evidence)
+}
+
+fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
+    if !Path::new(name).is_file() {
+        return Ok(output::find(evidence, name)?.id.clone());
+    }
+    let file: FindingFile = stored::read(Path::new(name), "a finding")?;
+    if (&file.base, &file.head) != (&evidence.base, &evidence.head) {
+        return Err(Error::Usage(format!(
+            "{name} comes from a run on other trees; audit them again and accept it there"
+        )));
+    }
+    Ok(file.finding.id)
+}
+
+fn acceptance(evidence: &Evidence, id: &str, reason: &str) -> Result<Acceptance> {
+    let finding = output::find(evidence, id)?;
+    let suite = evidence.suites.iter().find(|suite| suite.name == finding.suite);
+    let input_hashes = suite.and_then(|suite| suite.input_hashes.clone());
+    Ok(Acceptance {
+        schema_version: SCHEMA_VERSION,
+        id: finding.id.clone(),
+        suite: finding.suite.clone(),
+        title: finding.title.clone(),
+        reason: reason.into(),
+        base: evidence.base.as_ref().unwrap_or(&evidence.head).clone(),
+        head: evidence.head.clone(),
+        input_hashes: input_hashes
+            .ok_or_else(|| Error::Usage(format!("the evidence does not say what {id} was found in")))?,
+    })
+}

@@ -1,0 +1,140 @@
+//! Acceptances: one small file for each finding that the user has declared intended.
+
+use crate::probes::Probes;
+use crate::sides::{self, Resolved};
+use crate::{Context, Error, Result, project_top, stored};
+use pinproof_core::{Accepted, Check};
+use pinproof_reports::{Finding, Gate, GateKind, GateStatus, InputHashes, Side};
+use pinproof_scratch::build::Executable;
+use pinproof_scratch::git::Repository;
+use pinproof_scratch::{ContentId, IoContext};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub const FOLDER: &str = ".pinproof/accepted/";
+/// The shortest commit id that `--approve` takes.
+const SHORTEST_APPROVAL: usize = 7;
+
+#[derive(Serialize, Deserialize)]
+pub struct Acceptance {
+    pub schema_version: u32,
+    pub id: String,
+    pub suite: String,
+    pub title: String,
+    pub reason: String,
+    pub base: Side,
+    pub head: Side,
+    pub input_hashes: InputHashes,
+}
+
+/// The acceptances in the working folder, each with its path in the repository and its content's id.
+pub struct Acceptances(Vec<(Acceptance, String, ContentId)>);
+
+impl Acceptance {
+    pub fn write(&self) -> Result<PathBuf> {
+        let folder = project_top().join(FOLDER);
+        fs::create_dir_all(&folder).at(&folder)?;
+        let path = folder.join(format!("{}.json", self.id));
+        stored::write(&path, self).map(|()| path)
+    }
+}
+
+impl Acceptances {
+    pub fn load() -> Result<Self> {
+        let folder = project_top().join(FOLDER);
+        let mut found = Vec::new();
+        for entry in folder.exists().then(|| fs::read_dir(&folder).at(&folder)).transpose()?.into_iter().flatten() {
+            let entry = entry.at(&folder)?;
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            if name.ends_with(".json") && !name.starts_with('.') {
+                let id = ContentId::of(&fs::read(&path).at(&path)?);
+                found.push((stored::read::<Acceptance>(&path, "an acceptance")?, format!("{FOLDER}{name}"), id));
+            }
+        }
+        found.sort_by(|a, b| a.1.cmp(&b.1));
+        Ok(Self(found))
+    }
+
+    /// This check's acceptances, with the probes of the trees that they were given for. Those whose
+    /// trees can no longer be had or built are left out: they have lapsed.
+    pub fn for_check(
+        &self,
+        context: &Context,
+        check: &dyn Check,
+        today: &[Executable; 2],
+        probes: &mut Probes,
+    ) -> Result<Vec<Accepted>> {
+        let own =
+            || self.0.iter().map(|(acceptance, ..)| acceptance).filter(|acceptance| acceptance.suite == check.name());
+        let mut pairs: Vec<&Acceptance> = Vec::new();
+        own().for_each(|acceptance| {
+            pairs.extend(pairs.iter().all(|seen| seen.input_hashes != acceptance.input_hashes).then_some(acceptance))
+        });
+        let mut accepted = Vec::new();
+        for pair in pairs {
+            let ids =
+                own().filter(|other| other.input_hashes == pair.input_hashes).map(|other| other.id.clone()).collect();
+            let hashes = [&pair.input_hashes.base, &pair.input_hashes.head];
+            if today.iter().zip(hashes).all(|(probe, hash)| probe.inputs.to_string() == *hash) {
+                accepted.push(Accepted { ids, sides: None });
+                continue;
+            }
+            let mut probe = |side: &Side, hash: &str| -> Result<Option<Executable>> {
+                if let Some(same) = today.iter().find(|probe| probe.inputs.to_string() == hash) {
+                    return Ok(Some(same.clone()));
+                }
+                let Some(tree) = sides::as_it_was(context, side) else { return Ok(None) };
+                probes.build(&[&tree], &[check])?;
+                Ok(probes.get(&tree, check).ok())
+            };
+            let sides = probe(&pair.base, hashes[0])?.zip(probe(&pair.head, hashes[1])?);
+            accepted.extend(sides.map(|sides| Accepted { ids, sides: Some(sides.into()) }));
+        }
+        Ok(accepted)
+    }
+
+    /// Adds the reason to an accepted finding, and to another says why its acceptance does not hold.
+    pub fn explain(&self, finding: &mut Finding) {
+        match self.0.iter().find(|(acceptance, ..)| acceptance.id == finding.id) {
+            Some((acceptance, ..)) if finding.accepted => finding.reason = Some(acceptance.reason.clone()),
+            Some(_) => {
+                _ = finding
+                    .note
+                    .get_or_insert("its acceptance has lapsed: the accepted sources can no longer be had".into())
+            }
+            None => {}
+        }
+    }
+
+    /// A change must not clear itself: an acceptance that head has committed and base lacks needs the runner's approval.
+    pub fn gates(
+        &self,
+        [base, head]: &[Resolved; 2],
+        findings: &[Finding],
+        approve: Option<&str>,
+    ) -> Result<Vec<Gate>> {
+        let commit = head.record.commit.as_deref().unwrap_or_default();
+        if let Some(approved) =
+            approve.filter(|approved| approved.len() < SHORTEST_APPROVAL || !commit.starts_with(approved))
+        {
+            return Err(Error::Usage(format!("--approve {approved} does not name head's commit {commit}")));
+        }
+        // A working tree also holds what the runner has accepted and not committed, and that counts as it is.
+        let repository = Repository::around(Path::new(".")).filter(|_| head.record.dirty);
+        let committed = repository
+            .and_then(|repository| repository.list(commit).ok())
+            .unwrap_or_else(|| head.snapshot.files.clone());
+        let is_used =
+            |acceptance: &Acceptance| findings.iter().any(|finding| finding.accepted && finding.id == acceptance.id);
+        let waiting = self.0.iter().filter(|(acceptance, path, id)| {
+            let in_base = base.snapshot.files.0.get(path);
+            let in_head = committed.0.get(path).filter(|entry| Some(*entry) != in_base);
+            !commit.is_empty()
+                && is_used(acceptance)
+                && in_head.is_some_and(|entry| entry.id == *id || !head.record.dirty)
+        });
+        let status = if approve.is_some() { GateStatus::Passed } else { GateStatus::Pending };
+        Ok(waiting.map(|(_, path, _)| Gate { name: path.clone(), kind: GateKind::Approval, status }).collect())
+    }
+}

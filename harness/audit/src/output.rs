@@ -1,0 +1,151 @@
+//! The output folder: `evidence.json`, `report.md`, `findings/` and `logs/`.
+
+use crate::{Error, Result, project_top, stored};
+use pinproof_reports::{Evidence, Finding, SCHEMA_VERSION, Side, markdown};
+use pinproof_scratch::source::OUTPUT_MARKER;
+use pinproof_scratch::{Cache, IoContext, write_atomically};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+const DEFAULT_TOP: &str = "pinproof-out";
+const EVIDENCE: &str = "evidence.json";
+const REPORT: &str = "report.md";
+/// Each with the extension of the files that we put there.
+const FOLDERS: [(&str, &str); 2] = [("findings", "json"), ("logs", "log")];
+
+/// Evidence, and where its report is.
+pub struct Written {
+    pub evidence: Evidence,
+    pub report: PathBuf,
+}
+
+/// A finding with all that a replay needs.
+#[derive(Serialize, Deserialize)]
+pub struct FindingFile {
+    pub schema_version: u32,
+    pub base: Option<Side>,
+    pub head: Side,
+    pub cmake_options: Vec<String>,
+    pub exact: bool,
+    pub finding: Finding,
+}
+
+impl FindingFile {
+    pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
+        let (base, head, cmake_options) =
+            (evidence.base.clone(), evidence.head.clone(), evidence.environment.flags.clone());
+        Self {
+            schema_version: SCHEMA_VERSION,
+            base,
+            head,
+            cmake_options,
+            exact: evidence.exact,
+            finding: finding.clone(),
+        }
+    }
+}
+
+/// Locked for as long as it lives.
+pub struct Output {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Output {
+    /// Takes the folder for a new run. The old evidence goes first, so a run that dies leaves no verdict behind.
+    pub fn begin(chosen: Option<&Path>, command: &str, suites: &[&str], cache: &Cache) -> Result<Self> {
+        let folder = chosen.map_or_else(|| Path::new(DEFAULT_TOP).join(command), Path::to_owned);
+        fs::create_dir_all(&folder).at(&folder)?;
+        if fs::read_dir(&folder).at(&folder)?.next().is_none() {
+            fs::write(folder.join(".gitignore"), "*\n").at(&folder)?;
+        }
+        let output = Self::lock(folder)?;
+        [EVIDENCE, REPORT].iter().try_for_each(|name| remove(&output.folder.join(name)))?;
+        for (name, extension) in FOLDERS {
+            // The folder may be one of the user's, so only files named as ours are touched.
+            let is_ours = |path: &PathBuf| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                name.ends_with(extension) && suites.iter().any(|suite| name.starts_with(&format!("{suite}-")))
+            };
+            let files =
+                fs::read_dir(output.folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path());
+            files.filter(is_ours).try_for_each(|path| remove(&path))?;
+        }
+        cache.remember(&last_run_key()?, &output.folder.canonicalize().at(&output.folder)?)?;
+        Ok(output)
+    }
+
+    pub fn lock(folder: PathBuf) -> Result<Self> {
+        let lock = File::create(folder.join(OUTPUT_MARKER)).at(&folder)?;
+        lock.try_lock().map_err(|_| {
+            Error::Usage(format!("another run is writing to {}; choose another --out", folder.display()))
+        })?;
+        Ok(Self { folder, _lock: lock })
+    }
+
+    /// The folder of the run that finding ids refer to: the chosen one, or that of the last run here.
+    pub fn of_last_run(chosen: Option<&Path>, cache: &Cache) -> Result<PathBuf> {
+        let modified = |folder: &PathBuf| fs::metadata(folder.join(EVIDENCE)).and_then(|data| data.modified()).ok();
+        let defaults = fs::read_dir(DEFAULT_TOP).into_iter().flatten().flatten().map(|entry| entry.path());
+        let last = cache.recall::<PathBuf>(&last_run_key()?).into_iter().chain(defaults).max_by_key(modified);
+        let folder = chosen.map(Path::to_owned).or(last).filter(|folder| modified(folder).is_some());
+        folder.ok_or_else(|| {
+            Error::Usage("no evidence of an earlier run here; run an audit, or name its folder with --out".into())
+        })
+    }
+
+    pub fn read_evidence(folder: &Path) -> Result<Evidence> {
+        stored::read(&folder.join(EVIDENCE), "pinproof's evidence")
+    }
+
+    pub fn write_log(&self, suite: &str, text: &str) -> Result<()> {
+        Ok(write_atomically(&self.subfolder(FOLDERS[1].0)?.join(format!("{suite}-build.log")), text.as_bytes())?)
+    }
+
+    /// The evidence is written last: if it is there, the rest is too.
+    pub fn write(&self, evidence: Evidence) -> Result<Written> {
+        for finding in &evidence.findings {
+            stored::write(
+                &self.subfolder(FOLDERS[0].0)?.join(format!("{}.json", finding.id)),
+                &FindingFile::new(&evidence, finding),
+            )?;
+        }
+        let report = self.folder.join(REPORT);
+        write_atomically(&report, markdown::report(&evidence).as_bytes())?;
+        stored::write(&self.folder.join(EVIDENCE), &evidence)?;
+        Ok(Written { evidence, report })
+    }
+
+    fn subfolder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.folder.join(name);
+        fs::create_dir_all(&folder).at(&folder)?;
+        Ok(folder)
+    }
+}
+
+fn last_run_key() -> Result<(&'static str, String)> {
+    Ok(("last run", project_top().canonicalize().at(".")?.display().to_string()))
+}
+
+fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => Ok(result.at(path)?),
+    }
+}
+
+/// The one finding whose id starts with `prefix`; the suite's name may be left out.
+pub fn find<'a>(evidence: &'a Evidence, prefix: &str) -> Result<&'a Finding> {
+    let matches = |finding: &&Finding| {
+        finding.id.starts_with(prefix) || finding.id.rsplit('-').next().is_some_and(|hash| hash.starts_with(prefix))
+    };
+    match evidence.findings.iter().filter(matches).collect::<Vec<_>>()[..] {
+        [only] if !prefix.is_empty() => Ok(only),
+        [] => Err(Error::Usage(format!("the last run has no finding `{prefix}`, and no such file exists"))),
+        ref several => {
+            Err(Error::Usage(format!("`{prefix}` starts {} findings' ids; give more of the id", several.len())))
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What changed between the trees, and how much of it the suites examined.
+
+use crate::acceptance;
+use crate::sides::Resolved;
+use pinproof_scratch::Cache;
+use pinproof_scratch::build::Executable;
+use regex::Regex;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+const PROSE_EXTENSIONS: &[&str] = &["md", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"];
+const PROSE_NAMES: &[&str] =
+    &["README", "LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG", "CODEOWNERS", "PKG-INFO"];
+
+pub struct Change<'a> {
+    sides: &'a [Resolved; 2],
+    /// Relative to the subject, wherever each side keeps it.
+    pub in_subject: BTreeSet<String>,
+    outside: BTreeSet<String>,
+    examined: BTreeSet<String>,
+}
+
+impl<'a> Change<'a> {
+    pub fn between(sides: &'a [Resolved; 2]) -> Self {
+        let snapshots = sides.each_ref().map(|side| &side.snapshot);
+        let inner = snapshots.map(|side| side.files.below(&side.subject_folder));
+        let outer = snapshots.map(|side| side.files.filtered(|path| !path.starts_with(&side.subject_folder)));
+        let changed = |[base, head]: [pinproof_scratch::Manifest; 2]| {
+            let paths = base.changed_paths(&head).into_iter().filter(|path| !path.starts_with(acceptance::FOLDER));
+            paths.map(str::to_owned).collect()
+        };
+        Self { sides, in_subject: changed(inner), outside: changed(outer), examined: BTreeSet::new() }
+    }
+
+    /// Notes that a suite ran these probes to its end.
+    pub fn examined_by(&mut self, probes: &[Executable; 2]) {
+        self.examined.extend(probes.iter().flat_map(|probe| &probe.examined).cloned());
+    }
+
+    /// By their paths in head.
+    pub fn uncovered(&self) -> Vec<String> {
+        let inner = self
+            .in_subject
+            .difference(&self.examined)
+            .map(|path| format!("{}{path}", self.sides[1].snapshot.subject_folder));
+        inner.chain(self.outside.iter().cloned()).collect()
+    }
+
+    /// Code changed that nothing examined, and no code changed that something did. A header that the
+    /// examined sources merely include does not count: most of it is about other code.
+    pub fn is_unexamined(&self) -> bool {
+        let is_header = |path: &str| path.ends_with(".h") || path.ends_with(".hpp");
+        let stem = |path: &str| Path::new(path).with_extension("");
+        let own: HashSet<_> = self.examined.iter().filter(|path| !is_header(path)).map(|path| stem(path)).collect();
+        let touches_own = self.in_subject.intersection(&self.examined).any(|path| own.contains(&stem(path)));
+        !touches_own && self.uncovered().iter().any(|path| !is_prose(path))
+    }
+
+    /// The numbers in the changed lines of the files that these probes examine.
+    pub fn constants(&self, probes: &[Executable; 2], cache: &Cache) -> Vec<f64> {
+        let number = Regex::new(r"\b(?:0x([[:xdigit:]]+)|(\d+(?:\.\d+)?(?:e-?\d+)?))").expect("a valid pattern");
+        let mut constants = Vec::new();
+        let is_examined = |path: &&String| probes.iter().any(|probe| probe.examined.contains(*path));
+        for path in self.in_subject.iter().filter(is_examined) {
+            let texts =
+                self.sides.each_ref().map(|side| side.snapshot.subject.read_text(path, cache).unwrap_or_default());
+            let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
+            for found in base.symmetric_difference(&head).flat_map(|line| number.captures_iter(line)) {
+                let hex = found.get(1).and_then(|digits| u32::from_str_radix(digits.as_str(), 16).ok());
+                constants.extend(hex.map(f64::from).or_else(|| found.get(2)?.as_str().parse().ok()));
+            }
+        }
+        constants.sort_by(f64::total_cmp);
+        constants.dedup();
+        constants
+    }
+}
+
+/// Anything that is not known to be prose or a picture counts as code.
+fn is_prose(path: &str) -> bool {
+    let (name, extension) = (Path::new(path).file_stem(), Path::new(path).extension());
+    let is_among = |part: Option<&std::ffi::OsStr>, known: &[&str]| {
+        part.is_some_and(|part| known.iter().any(|known| part == *known))
+    };
+    is_among(extension, PROSE_EXTENSIONS)
+        || (is_among(name, PROSE_NAMES) && extension.is_none_or(|extension| extension == "txt"))
+}

@@ -1,0 +1,180 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+use pinproof_audit::{Audit, Selection, Trees};
+use pinproof_core::Budget;
+use std::num::{NonZeroU16, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Duration;
+
+const AFTER_HELP: &str = "\
+SRC is a revision of the current repository, a folder (source tree or install prefix), an archive,
+git+URL#REV, crate:NAME@VERSION or pypi:NAME@VERSION.
+
+Exit codes: 0 clear, 1 blocked, 2 bad usage or source, 3 inconclusive, 4 pending.
+
+Examples:
+  pinproof audit --base pypi:llama-cpp-python@0.3.29 --head pypi:llama-cpp-python@0.3.38
+  pinproof audit --base v1.2 --inputs tools/
+  pinproof replay grammar-4a1f
+  pinproof accept grammar-4a1f --reason \"we never send trailing whitespace\"";
+
+/// Says what a change to llama.cpp does to grammars and sampled tokens.
+#[derive(Parser)]
+#[command(name = "pinproof", version, after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON instead of the summary
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Compilers and probes to run at once [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroU16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare two trees and report each difference once
+    #[command(after_help = AFTER_HELP)]
+    Audit(AuditArguments),
+    /// Judge one tree against the references; whatever it breaks blocks
+    Check(CheckArguments),
+    /// Run a finding's case again on both sides and show both results
+    Replay {
+        /// An id prefix from the last run, or a finding's file
+        finding: String,
+        /// The folder of the run [default: the last run's]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Declare differences intended, and judge the last run again
+    Accept {
+        /// Id prefixes from the last run, or findings' files
+        #[arg(value_name = "FINDING", required_unless_present = "all")]
+        findings: Vec<String>,
+        /// Accept every finding that blocks
+        #[arg(long, conflicts_with = "findings")]
+        all: bool,
+        /// Why the difference is intended
+        #[arg(long)]
+        reason: String,
+        /// The folder of the run [default: the last run's]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Show where the cache is and how large, or prune it
+    Cache {
+        #[command(subcommand)]
+        command: Option<CacheCommand>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum CacheCommand {
+    /// Remove what has not been used for a while
+    Prune {
+        /// How long an entry must have been unused
+        #[arg(long, value_name = "DUR", default_value = "30days", value_parser = humantime::parse_duration)]
+        older_than: Duration,
+        /// Remove everything
+        #[arg(long, conflicts_with = "older_than")]
+        all: bool,
+    },
+}
+
+impl CacheCommand {
+    pub fn age(&self) -> Duration {
+        let Self::Prune { older_than, all } = self;
+        if *all { Duration::ZERO } else { *older_than }
+    }
+}
+
+#[derive(Args)]
+pub struct AuditArguments {
+    /// The baseline [default: head's merge base with the default branch]
+    #[arg(long, value_name = "SRC")]
+    base: Option<String>,
+    /// The candidate [default: the working tree]
+    #[arg(long, value_name = "SRC")]
+    head: Option<String>,
+    /// Run every suite, also those whose inputs did not change
+    #[arg(long, conflicts_with = "suite")]
+    full: bool,
+    /// Let `fixed` and `benign` findings block too
+    #[arg(long)]
+    exact: bool,
+    /// Count the acceptances that this commit of head adds
+    #[arg(long, value_name = "SHA")]
+    approve: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct CheckArguments {
+    /// The tree [default: the working tree]
+    #[arg(value_name = "SRC")]
+    tree: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+struct RunArguments {
+    /// Run these suites, whatever changed: grammar, sampler
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    suite: Vec<String>,
+    /// Your own schemas, tool definitions and grammars: files or folders
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    inputs: Vec<PathBuf>,
+    /// Chooses the generated cases
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Generated cases for each suite [default: the suite's own number]
+    #[arg(long, value_name = "N")]
+    cases: Option<NonZeroU64>,
+    /// Generate cases for this long in each suite, such as 90s or 5m
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+    /// An option for both sides' CMake, such as -DGGML_NATIVE=OFF
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    cmake_arg: Vec<String>,
+    /// Where the evidence goes [default: pinproof-out/COMMAND]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl RunArguments {
+    fn request(&self, trees: Trees, otherwise: Selection) -> Audit {
+        Audit {
+            trees,
+            selection: if self.suite.is_empty() {
+                otherwise
+            } else {
+                Selection::Named(self.suite.iter().map(|name| name.trim().into()).collect())
+            },
+            inputs: self.inputs.clone(),
+            seed: self.seed,
+            budget: Budget { cases: self.cases.map(u64::from), time: self.time },
+            exact: false,
+            approve: None,
+            cmake_args: self.cmake_arg.clone(),
+            out: self.out.clone(),
+        }
+    }
+}
+
+impl AuditArguments {
+    pub fn request(&self) -> Audit {
+        let trees = Trees::Two { base: self.base.clone(), head: self.head.clone() };
+        let request = self.run.request(trees, if self.full { Selection::All } else { Selection::Touched });
+        Audit { exact: self.exact, approve: self.approve.clone(), ..request }
+    }
+}
+
+impl CheckArguments {
+    pub fn request(&self) -> Audit {
+        self.run.request(Trees::One(self.tree.clone()), Selection::All)
+    }
+}

@@ -1,0 +1,110 @@
+//! The `pinproof` command: arguments, progress and printing.
+
+mod arguments;
+mod progress;
+
+use anyhow::{Context as _, Result};
+use arguments::{Arguments, CacheCommand, Command};
+use clap::Parser;
+use pinproof_audit::{Context, Error, Replayed, Written};
+use pinproof_reports::{Verdict, terminal, text};
+use pinproof_scratch::Cache;
+use progress::Bar;
+use serde_json::json;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+const EXIT_NO_VERDICT: u8 = 2;
+/// Schemas and grammars are read recursively, and users nest them deeply.
+const STACK_BYTES: usize = 64 << 20;
+
+/// What a command has to say, for people and for programs.
+struct Answer {
+    text: String,
+    json: serde_json::Value,
+    exit_code: u8,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    // A closed pipe must not turn a verdict's exit code into another.
+    ExitCode::from(match run(&arguments) {
+        Ok(answer) => {
+            let _ =
+                write!(io::stdout(), "{}", if arguments.json { format!("{:#}\n", answer.json) } else { answer.text });
+            answer.exit_code
+        }
+        Err(error) => {
+            let message = format!("{error:#}");
+            let _ = writeln!(io::stderr(), "error: {}", text::line(&message, 2000));
+            if arguments.json {
+                let _ = writeln!(io::stdout(), "{:#}", json!({ "error": message }));
+            }
+            if let Some(Error::Inconclusive(_)) = error.downcast_ref() {
+                Verdict::Inconclusive.exit_code()
+            } else {
+                EXIT_NO_VERDICT
+            }
+        }
+    })
+}
+
+fn run(arguments: &Arguments) -> Result<Answer> {
+    let cache = Cache::for_user().context("cannot open the cache (PINPROOF_CACHE_DIR moves it)")?;
+    let bar = Bar::new();
+    let (leftovers, shown) = (cache.run_folder().to_owned(), bar.clone());
+    pinproof_process::stop_on_signal(move || {
+        shown.clear();
+        let _ = std::fs::remove_dir_all(&leftovers);
+    })?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().into()))
+        .stack_size(STACK_BYTES)
+        .build()?;
+    let context =
+        Context { subject: &pinproof_llama::Llama, checks: pinproof_suites::ALL, cache: &cache, progress: &bar };
+    let answer = pool.install(|| dispatch(&arguments.command, &context));
+    bar.clear();
+    answer
+}
+
+fn dispatch(command: &Command, context: &Context) -> Result<Answer> {
+    match command {
+        Command::Audit(audit) => verdict(pinproof_audit::audit(context, &audit.request())?),
+        Command::Check(check) => verdict(pinproof_audit::audit(context, &check.request())?),
+        Command::Accept { findings, reason, out, .. } => {
+            verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?)
+        }
+        Command::Replay { finding, out } => replayed(pinproof_audit::replay(context, finding, out.as_deref())?),
+        Command::Cache { command } => cache(command.as_ref(), context.cache),
+    }
+}
+
+fn verdict(Written { evidence, report }: Written) -> Result<Answer> {
+    let here = std::env::current_dir()?;
+    let text = terminal::summary(&evidence, &report.strip_prefix(here).unwrap_or(&report).to_string_lossy());
+    Ok(Answer { text, exit_code: evidence.verdict.exit_code(), json: serde_json::to_value(evidence)? })
+}
+
+fn replayed(replayed: Replayed) -> Result<Answer> {
+    let Replayed { finding, others, .. } = &replayed;
+    let text = if replayed.reproduced {
+        format!("{}\nREPRODUCED: {}.\n", terminal::finding(finding), finding.class.name())
+    } else {
+        let instead: String = others.iter().map(|other| terminal::finding(other) + "\n").collect();
+        let now = if others.is_empty() { "the sides agree on its case" } else { "its case shows the above instead" };
+        format!("{instead}NOT REPRODUCED: {}; {now}.\n", text::line(&finding.id, 40))
+    };
+    let verdict = if replayed.blocks { Verdict::Blocked } else { Verdict::Clear };
+    Ok(Answer { text, exit_code: verdict.exit_code(), json: serde_json::to_value(replayed)? })
+}
+
+fn cache(command: Option<&CacheCommand>, cache: &Cache) -> Result<Answer> {
+    let describe =
+        |usage: pinproof_scratch::Usage| format!("{} files, {}", usage.files, indicatif::HumanBytes(usage.bytes));
+    let removed = command.map(|prune| cache.prune(prune.age())).transpose()?;
+    let (folder, usage) = (cache.root().display().to_string(), cache.usage());
+    let pruned = removed.map(|removed| format!("Removed {}.\n", describe(removed))).unwrap_or_default();
+    let text = format!("{pruned}{}: {}\n", text::line(&folder, 400), describe(usage));
+    Ok(Answer { text, json: json!({ "folder": folder, "usage": usage, "removed": removed }), exit_code: 0 })
+}

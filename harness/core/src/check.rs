@@ -1,0 +1,102 @@
+//! A check turns two trees into findings. This is all that an audit knows of a suite.
+
+use crate::{Result, Suite, run};
+use pinproof_reports::Finding;
+use pinproof_scratch::build::{Executable, Project, Recipe};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// Hears what a run is doing. Called from many threads.
+pub trait Progress: Sync {
+    /// A stage begins; `total` is 0 if its length is unknown.
+    fn stage(&self, name: &str, total: u64);
+    fn reached(&self, done: u64, total: u64);
+}
+
+impl Progress for () {
+    fn stage(&self, _: &str, _: u64) {}
+    fn reached(&self, _: u64, _: u64) {}
+}
+
+/// With neither limit, a suite runs its default number of cases.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub cases: Option<u64>,
+    pub time: Option<Duration>,
+}
+
+/// A case from one of the user's files.
+#[derive(Clone, Debug)]
+pub struct UserCase {
+    pub file: String,
+    pub case: Value,
+}
+
+/// Findings that were accepted between one pair of trees.
+pub struct Accepted {
+    pub ids: BTreeSet<String>,
+    /// The probes of that pair, or `None` if they are built from the same files as today's.
+    pub sides: Option<[Executable; 2]>,
+}
+
+pub struct Plan<'a> {
+    /// Base's probe and head's.
+    pub sides: &'a [Executable; 2],
+    /// Both sides are one tree, and every broken reference is a finding against it.
+    pub single_tree: bool,
+    pub seed: u64,
+    pub budget: Budget,
+    pub exact: bool,
+    /// The numbers in the lines that changed.
+    pub constants: &'a [f64],
+    pub inputs: &'a [UserCase],
+    pub accepted: &'a [Accepted],
+    pub progress: &'a dyn Progress,
+}
+
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// Cases that reached a comparison.
+    pub cases: u64,
+    pub counts: BTreeMap<String, u64>,
+    /// Why the run proves nothing, if it does not.
+    pub failure: Option<String>,
+}
+
+pub trait Check: Sync {
+    fn name(&self) -> &'static str;
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
+    fn input_extensions(&self) -> &'static [&'static str];
+    fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
+    fn run(&self, plan: &Plan) -> Result<Outcome>;
+
+    /// Runs a finding's case again. Returns the finding as it shows now, and whatever else the case shows.
+    fn replay(&self, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>>;
+}
+
+impl<S: Suite> Check for S {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
+        Suite::recipe(self, project)
+    }
+
+    fn input_extensions(&self) -> &'static [&'static str] {
+        Suite::input_extensions(self)
+    }
+
+    fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String> {
+        Ok(Suite::read_input(self, extension, content)?.iter().map(run::to_json).collect())
+    }
+
+    fn run(&self, plan: &Plan) -> Result<Outcome> {
+        run::run(self, plan)
+    }
+
+    fn replay(&self, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
+        run::replay(self, finding, sides)
+    }
+}

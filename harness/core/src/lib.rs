@@ -1,0 +1,40 @@
+//! The engine. A [`Suite`] says how to make, run and judge one case; this crate runs many of them
+//! on all cores and turns their differences into confirmed, shrunk findings, one for each cause.
+
+mod check;
+mod choices;
+mod hints;
+pub mod probe;
+mod run;
+mod shrink;
+mod strategy;
+mod suite;
+
+pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, UserCase};
+pub use choices::{Choices, Tape};
+pub use hints::Hints;
+pub use shrink::Shrinker;
+pub use strategy::Generated;
+pub use suite::{Difference, Examination, Sides, Suite, digest, narrow};
+
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure of pinproof or its probe. What the subject does is a result, and never one of these.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The probe reached code that its build left out. Widen the build and run again.
+    #[error("the probe needs `{symbol}`, and no source of the subject defines it")]
+    Unbuilt { program: PathBuf, symbol: String },
+    #[error("the probe failed: {0}")]
+    Probe(String),
+    #[error("not a case of this suite: {0}")]
+    Case(#[from] serde_json::Error),
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Probe(cause.to_string())
+    }
+}

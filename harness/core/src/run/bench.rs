@@ -1,0 +1,175 @@
+//! The probes that one thread works with, and what can be asked of them about one case.
+
+use super::groups::Cover;
+use crate::probe::{Probe, Reply};
+use crate::suite::finding_id;
+use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
+use pinproof_reports::{Class, Observation, Signature};
+use pinproof_scratch::build::Executable;
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+/// How often a side is compared with itself before it counts as stable.
+const STABILITY_TRIES: usize = 3;
+
+pub struct Bench<'a, S> {
+    suite: &'a S,
+    today: [Probe; 2],
+    /// A second process of each side, to compare it with itself.
+    twins: [Probe; 2],
+    accepted: Vec<(&'a BTreeSet<String>, Option<[Probe; 2]>)>,
+}
+
+/// Idle benches. Starting a probe costs more than a batch does, so threads share them.
+pub struct Benches<'a, S> {
+    pattern: Mutex<Bench<'a, S>>,
+    idle: Mutex<Vec<Bench<'a, S>>>,
+}
+
+impl<'a, S: Suite> Benches<'a, S> {
+    pub fn new(pattern: Bench<'a, S>) -> Self {
+        Self { pattern: Mutex::new(pattern), idle: Mutex::default() }
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&mut Bench<'a, S>) -> Result<T>) -> Result<T> {
+        let idle = self.idle.lock().expect("no panics under the lock").pop();
+        let mut bench = idle.unwrap_or_else(|| {
+            let Bench { suite, today, twins, accepted } = &*self.pattern.lock().expect("no panics under the lock");
+            Bench { suite, today: today.clone(), twins: twins.clone(), accepted: accepted.clone() }
+        });
+        let result = work(&mut bench)?;
+        self.idle.lock().expect("no panics under the lock").push(bench);
+        Ok(result)
+    }
+}
+
+impl<'a, S: Suite> Bench<'a, S> {
+    pub fn new(suite: &'a S, sides: &[Executable; 2], accepted: &'a [Accepted]) -> Self {
+        let probes = |sides: &[Executable; 2]| sides.each_ref().map(Probe::new);
+        let accepted = accepted.iter().map(|accepted| (&accepted.ids, accepted.sides.as_ref().map(probes))).collect();
+        let today = probes(sides);
+        Self { suite, twins: today.clone(), today, accepted }
+    }
+
+    pub fn features(&mut self) -> Result<[BTreeSet<String>; 2]> {
+        Ok([self.today[0].features()?, self.today[1].features()?])
+    }
+
+    /// Only base is asked: where head differs from a sound base, there is a finding.
+    pub fn failed_canary(&mut self) -> Result<Option<String>> {
+        self.refresh(true)?;
+        self.suite.failed_canary(&mut self.today[0])
+    }
+
+    pub fn refresh(&mut self, is_patient: bool) -> Result<()> {
+        let accepted = self.accepted.iter_mut().flat_map(|(_, sides)| sides).flatten();
+        self.today.iter_mut().chain(&mut self.twins).chain(accepted).try_for_each(|probe| probe.refresh(is_patient))
+    }
+
+    pub fn exhaustions(&self) -> u64 {
+        self.today.iter().map(Probe::exhaustions).sum()
+    }
+
+    /// The replies of both sides to the screening requests of a batch.
+    pub fn screen(&mut self, cases: &[S::Case]) -> Result<Vec<[Reply; 2]>> {
+        let requests: Vec<_> = cases.iter().map(|case| self.suite.screen(case)).collect();
+        let (base, head) = (self.today[0].ask_all(&requests)?, self.today[1].ask_all(&requests)?);
+        Ok(base.into_iter().zip(head).map(<[Reply; 2]>::from).collect())
+    }
+
+    /// `screened` holds the replies to the case's screening request, if it has been asked.
+    pub fn examine(&mut self, case: &S::Case, screened: Option<[Reply; 2]>) -> Result<Examination<S::Case>> {
+        let [base, head] = &mut self.today;
+        examine(self.suite, case, Sides { base, head }, screened)
+    }
+
+    /// Examines a case in processes that have served only the cases in `after`, and keeps what they print.
+    pub fn examine_afresh(
+        &mut self,
+        case: &S::Case,
+        after: &[S::Case],
+        is_patient: bool,
+    ) -> Result<Vec<Difference<S::Case>>> {
+        self.refresh(is_patient)?;
+        self.screen(after)?;
+        let mut differences = self.examine(case, None)?.differences;
+        for difference in &mut differences {
+            [difference.base.log, difference.head.log] = self.today.each_ref().map(Probe::log);
+        }
+        Ok(differences)
+    }
+
+    /// Whether two processes of one side (0 is base) give different results.
+    pub fn is_unstable(&mut self, side: usize, case: &S::Case) -> Result<bool> {
+        for _ in 0..STABILITY_TRIES {
+            let (base, head) = (&mut self.today[side], &mut self.twins[side]);
+            base.refresh(true).and(head.refresh(true))?;
+            if examine(self.suite, case, Sides { base, head }, None)?.sides_differ() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// How far an acceptance covers a difference that was found in `case`.
+    pub fn cover(&mut self, difference: &Difference<S::Case>, case: &S::Case) -> Result<Cover> {
+        let id = finding_id(S::NAME, &difference.signature);
+        let Some((_, sides)) = self.accepted.iter_mut().find(|(ids, _)| ids.contains(&id)) else {
+            return Ok(Cover::None);
+        };
+        let Some(sides) = sides else { return Ok(Cover::Whole) };
+        let [base, head] = sides;
+        let then = examine(self.suite, &difference.case, Sides { base, head }, None)?;
+        let at_site = then.differences.iter().filter(|other| other.signature == difference.signature);
+        let results: Vec<u64> = at_site.flat_map(|other| &other.results).copied().collect();
+        let is_covered = difference.results.iter().all(|result| results.contains(result));
+        // A limit that stops only the accepted sides says nothing either way.
+        if !is_covered && then.compared {
+            return Ok(Cover::None);
+        }
+        let request = self.suite.screen(case);
+        for (then, now) in sides.iter_mut().zip(&mut self.today) {
+            let screened = [then.ask(&request)?, now.ask(&request)?];
+            if !screened[0].same_as(&screened[1]) {
+                let drift = examine(self.suite, case, Sides { base: then, head: now }, Some(screened))?;
+                if drift.differences.iter().any(|difference| difference.class.blocks(false)) {
+                    return Ok(Cover::Drifted);
+                }
+            }
+        }
+        Ok(Cover::Whole)
+    }
+}
+
+/// The suite's examination, with a net under it: replies that differ always yield a difference.
+fn examine<S: Suite>(
+    suite: &S,
+    case: &S::Case,
+    mut sides: Sides,
+    screened: Option<[Reply; 2]>,
+) -> Result<Examination<S::Case>> {
+    let mut examination = suite.examine(case, &mut sides)?;
+    if examination.compared && !examination.sides_differ() {
+        let replies = screened.map_or_else(|| sides.ask(&suite.screen(case)), Ok)?;
+        if !replies[0].is_comparable_with(&replies[1]) {
+            examination.compared = false;
+        } else if !replies[0].same_as(&replies[1]) {
+            let [base, head] = replies.each_ref().map(|reply| reply.ending.describe());
+            let class = Class::of_difference(replies[0].ending.is_fatal(), replies[1].ending.is_fatal());
+            let observe = |reply: &Reply| {
+                Observation::new(
+                    format!("{}, digest {:08x}", reply.ending.describe(), digest(&reply.payload) as u32),
+                    "",
+                )
+            };
+            let signature = Signature::new("whole case", suite.kind(case), &base, &head);
+            examination.differences.push(Difference::new(
+                signature,
+                class,
+                case.clone(),
+                replies.each_ref().map(observe),
+            ));
+        }
+    }
+    Ok(examination)
+}

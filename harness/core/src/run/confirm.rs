@@ -1,0 +1,111 @@
+//! From a group of differences to a finding: shrink an example, then see it again in fresh processes.
+
+use super::bench::Bench;
+use super::groups::{Cover, Example, Group};
+use super::{Run, to_finding, to_json};
+use crate::probe::Ending;
+use crate::{Choices, Result, Shrinker, Suite};
+use pinproof_reports::{Class, Finding};
+
+/// What one exhausted limit costs, in shrink attempts.
+const HANG_COST: u64 = 25;
+/// A finding that does not block gets this fraction of the attempts.
+const NOT_BLOCKING_DIVISOR: u64 = 3;
+
+impl<S: Suite> Run<'_, S> {
+    /// `None` for a hang that turns out to be mere slowness.
+    pub(super) fn confirm(&self, group: &Group<S::Case>, enough: Cover) -> Result<Option<Finding>> {
+        let (class, cover, examples) = group.worst(self.plan.exact, enough);
+        self.benches.with(|bench| {
+            let shrunk = self.shrink(bench, &examples[0], class, cover)?;
+            let candidates: Vec<_> = [&shrunk].into_iter().chain(examples).collect();
+            let Some(mut finding) = self.repeat(bench, &candidates, class)? else { return Ok(None) };
+            finding.count = group.count;
+            finding.inputs = group.files.iter().cloned().collect();
+            let titles = examples.iter().map(|example| self.suite.title(&example.difference.case));
+            finding.others = titles.filter(|title| *title != finding.title).collect();
+            let is_listed = self.plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
+            finding.accepted = is_listed && !group.blocks(self.plan.exact, enough);
+            if is_listed && !finding.accepted {
+                finding.note = Some("accepted before, but the sides now give something else".into());
+            }
+            Ok(Some(finding))
+        })
+    }
+
+    /// Keeps the signature, the class and the cover, so that the result still shows what blocks.
+    fn shrink(
+        &self,
+        bench: &mut Bench<S>,
+        example: &Example<S::Case>,
+        class: Class,
+        cover: Cover,
+    ) -> Result<Example<S::Case>> {
+        let mut best = example.clone();
+        let Some(tape) = self.case(example.index).1 else { return Ok(best) };
+        let blocks = class.blocks(self.plan.exact);
+        let budget = u64::from(S::SHRINK_ATTEMPTS) / if blocks { 1 } else { NOT_BLOCKING_DIVISOR };
+        let (mut shrinker, hangs_before, mut attempts) = (Shrinker::new(tape), bench.exhaustions(), 0);
+        bench.refresh(false)?;
+        while attempts + (bench.exhaustions() - hangs_before) * HANG_COST < budget {
+            let Some((case, tape)) = shrinker.propose(|values| {
+                let mut choices = Choices::replaying(values);
+                (self.suite.generate(&mut choices, &self.hints), choices.into_tape())
+            }) else {
+                break;
+            };
+            attempts += 1;
+            let mut differences = bench.examine(&case, None)?.differences.into_iter();
+            let same =
+                differences.find(|other| other.signature == best.difference.signature && self.class_of(other) == class);
+            let Some(same) = same else { continue };
+            if !blocks || bench.cover(&same, &case)? == cover {
+                shrinker.adopt(tape);
+                let simpler = Example::new(same, example.index);
+                if simpler.size <= best.size {
+                    best = simpler;
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    /// The first candidate that shows again, alone or else after its batch. What never does is unstable.
+    fn repeat(&self, bench: &mut Bench<S>, candidates: &[&Example<S::Case>], class: Class) -> Result<Option<Finding>> {
+        let first = &candidates[0].difference;
+        let is_hang = [&first.signature.base, &first.signature.head].contains(&&Ending::Exhausted.describe());
+        // What both sides get wrong decides nothing, so it is not worth a long wait or a test of stability.
+        let matters = class != Class::Preexisting;
+        let mut unstable_in_base = 0;
+        for with_batch in [false, true] {
+            for example in candidates {
+                let case = &example.difference.case;
+                let batch = self.batch_around(example.index).filter(|_| with_batch);
+                let after: Vec<S::Case> = batch.map(|index| self.case(index).0).collect();
+                let again = bench
+                    .examine_afresh(case, &after, matters)?
+                    .into_iter()
+                    .find(|other| other.signature == first.signature);
+                let tests_stability = matters && !is_hang;
+                if tests_stability && !with_batch && !self.plan.single_tree && bench.is_unstable(0, case)? {
+                    unstable_in_base += 1;
+                } else if let Some(again) = again {
+                    let class = if tests_stability && bench.is_unstable(1, case)? { Class::Unstable } else { class };
+                    return Ok(Some(Finding {
+                        class,
+                        after: after.iter().map(to_json).collect(),
+                        ..to_finding(self.suite, &again)
+                    }));
+                }
+            }
+            if is_hang {
+                return Ok(None);
+            }
+            if unstable_in_base > 0 {
+                break;
+            }
+        }
+        let class = if matters { Class::Unstable } else { class };
+        Ok(Some(Finding { class, base_unstable: unstable_in_base > 0, ..to_finding(self.suite, first) }))
+    }
+}

@@ -1,0 +1,98 @@
+//! Grouping differences by signature. Memory grows with the causes, not with the cases.
+
+use crate::Difference;
+use pinproof_reports::{Class, Signature};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+const EXAMPLES_KEPT: usize = 4;
+
+/// How far an acceptance covers a difference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cover {
+    None,
+    /// The accepted sides show this difference too, but elsewhere in the case today's sides do something else.
+    Drifted,
+    Whole,
+}
+
+#[derive(Clone)]
+pub struct Example<Case> {
+    pub difference: Difference<Case>,
+    /// The number of the case that it came from.
+    pub index: u64,
+    pub size: usize,
+}
+
+impl<Case: Serialize> Example<Case> {
+    pub fn new(difference: Difference<Case>, index: u64) -> Self {
+        Self { size: serde_json::to_vec(&difference.case).map_or(usize::MAX, |json| json.len()), difference, index }
+    }
+}
+
+/// The differences that share a signature.
+pub struct Group<Case> {
+    pub count: u64,
+    pub files: BTreeSet<String>,
+    /// The smallest few of each class and cover.
+    examples: BTreeMap<(Class, Cover), Vec<Example<Case>>>,
+}
+
+impl<Case> Group<Case> {
+    /// Whether it blocks, when a cover of `enough` suffices.
+    pub fn blocks(&self, exact: bool, enough: Cover) -> bool {
+        self.examples.keys().any(|(class, cover)| class.blocks(exact) && *cover < enough)
+    }
+
+    /// The examples that speak for the group: those that block if any do, and among them the most severe.
+    pub fn worst(&self, exact: bool, enough: Cover) -> (Class, Cover, &[Example<Case>]) {
+        let worst = self.examples.iter().min_by_key(|((class, cover), _)| !(class.blocks(exact) && *cover < enough));
+        let ((class, cover), examples) = worst.expect("a group has an example");
+        (*class, *cover, examples)
+    }
+
+    fn keep(&mut self, key: (Class, Cover), more: impl IntoIterator<Item = Example<Case>>) {
+        let examples = self.examples.entry(key).or_default();
+        examples.extend(more);
+        // A total order, so that the result does not depend on which thread came first.
+        examples.sort_by_key(|example| (example.size, example.index));
+        examples.dedup_by_key(|example| example.size);
+        examples.truncate(EXAMPLES_KEPT);
+    }
+}
+
+pub struct Groups<Case>(BTreeMap<Signature, Group<Case>>);
+
+impl<Case> Groups<Case> {
+    pub fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    fn entry(&mut self, signature: Signature) -> &mut Group<Case> {
+        self.0.entry(signature).or_insert_with(|| Group { count: 0, files: BTreeSet::new(), examples: BTreeMap::new() })
+    }
+
+    /// Adds what one case showed. `file` is the user's file that the case came from.
+    pub fn add(&mut self, found: Vec<(Class, Cover, Example<Case>)>, file: Option<&str>) {
+        let mut counted = BTreeSet::new();
+        for (class, cover, example) in found {
+            let group = self.entry(example.difference.signature.clone());
+            group.count += u64::from(counted.insert(example.difference.signature.clone()));
+            group.files.extend(file.map(str::to_owned));
+            group.keep((class, cover), [example]);
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (signature, other) in other.0 {
+            let group = self.entry(signature);
+            group.count += other.count;
+            group.files.extend(other.files);
+            other.examples.into_iter().for_each(|(key, examples)| group.keep(key, examples));
+        }
+    }
+
+    pub fn into_groups(self) -> Vec<Group<Case>> {
+        self.0.into_values().collect()
+    }
+}

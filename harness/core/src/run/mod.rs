@@ -1,0 +1,127 @@
+//! The run of one suite: search, group by cause, shrink, confirm.
+
+mod bench;
+mod confirm;
+mod features;
+mod groups;
+mod search;
+
+use crate::suite::finding_id;
+use crate::{Difference, Hints, Outcome, Plan, Result, Suite};
+use bench::{Bench, Benches};
+use groups::Cover;
+use pinproof_reports::{Class, Finding};
+use pinproof_scratch::build::Executable;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::Value;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A suite proves nothing if more than one case in this many is unstable in base.
+const UNSTABLE_ONE_IN: u64 = 20;
+const INPUTS_NOT_COMPARED: &str = "inputs not compared";
+
+/// What every stage of a run shares.
+struct Run<'a, S: Suite> {
+    suite: &'a S,
+    plan: &'a Plan<'a>,
+    hints: Hints,
+    inputs: Vec<S::Case>,
+    benches: Benches<'a, S>,
+}
+
+pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
+    let benches = Benches::new(Bench::new(suite, plan.sides, plan.accepted));
+    let (offered, canary) = benches.with(|bench| Ok((bench.features()?, bench.failed_canary()?)))?;
+    let hints = Hints::new(&offered[0] & &offered[1], plan.constants);
+    let inputs = plan.inputs.iter().map(|input| serde_json::from_value(input.case.clone()));
+    let run = Run { suite, plan, hints, inputs: inputs.collect::<serde_json::Result<_>>()?, benches };
+
+    let searched = run.search()?;
+    let mut findings = features::findings(S::NAME, &offered);
+    for finding in &mut findings {
+        finding.accepted = plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
+    }
+    // A case that no longer gives what it gave when it was accepted needs a finding to answer for it.
+    let groups = searched.groups.into_groups();
+    let is_answered = groups.iter().any(|group| group.blocks(plan.exact, Cover::Drifted))
+        || plan.accepted.iter().any(|accepted| accepted.sides.is_none());
+    let enough = if is_answered { Cover::Drifted } else { Cover::Whole };
+
+    plan.progress.stage(&format!("{}: shrinking and confirming", S::NAME), groups.len() as u64);
+    let done = AtomicU64::new(0);
+    let confirmed = groups.par_iter().with_max_len(1).map(|group| {
+        let finding = run.confirm(group, enough);
+        plan.progress.reached(done.fetch_add(1, Ordering::Relaxed) + 1, groups.len() as u64);
+        finding
+    });
+    findings.extend(confirmed.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+
+    let unstable: u64 = findings.iter().filter(|finding| finding.base_unstable).map(|finding| finding.count).sum();
+    let (compared, planned) = (searched.compared, searched.planned);
+    let failure = if let Some(canary) = canary {
+        Some(format!("a case with a known answer went wrong: {canary}"))
+    } else if compared * 2 < planned || compared == 0 {
+        Some(format!("only {compared} of {planned} cases reached a comparison; the subject exhausts its limits"))
+    } else if let Some(count) = searched.counts.get(INPUTS_NOT_COMPARED) {
+        Some(format!(
+            "{count} of your inputs could not be compared within the limits, or need a feature that a side lacks"
+        ))
+    } else if unstable * UNSTABLE_ONE_IN > compared {
+        Some(format!("base does not repeat its own results in {unstable} of {compared} cases"))
+    } else {
+        None
+    };
+    Ok(Outcome { findings, cases: compared, counts: searched.counts, failure })
+}
+
+pub fn replay<S: Suite>(suite: &S, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
+    let mut bench = Bench::new(suite, sides, &[]);
+    if finding.signature.check == features::CHECK {
+        return Ok(features::findings(S::NAME, &bench.features()?));
+    }
+    let parse = |case: &Value| serde_json::from_value::<S::Case>(case.clone());
+    let after = finding.after.iter().map(parse).collect::<serde_json::Result<Vec<_>>>()?;
+    let differences = bench.examine_afresh(&parse(&finding.case)?, &after, true)?;
+    Ok(differences.iter().map(|difference| to_finding(suite, difference)).collect())
+}
+
+pub fn to_json(case: &impl Serialize) -> Value {
+    serde_json::to_value(case).expect("a case is plain data")
+}
+
+fn to_finding<S: Suite>(suite: &S, difference: &Difference<S::Case>) -> Finding {
+    new_finding(S::NAME, suite.title(&difference.case), difference.clone().map_case(|case| to_json(&case)))
+}
+
+fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Finding {
+    Finding {
+        id: finding_id(suite, &difference.signature),
+        suite: suite.into(),
+        class: difference.class,
+        title,
+        signature: difference.signature,
+        case: difference.case,
+        after: Vec::new(),
+        base: difference.base,
+        head: difference.head,
+        count: 1,
+        others: Vec::new(),
+        base_unstable: false,
+        accepted: false,
+        reason: None,
+        note: None,
+        inputs: Vec::new(),
+    }
+}
+
+impl<S: Suite> Run<'_, S> {
+    /// With one tree there is no base to share the blame: whatever is broken counts against it.
+    fn class_of(&self, difference: &Difference<S::Case>) -> Class {
+        if self.plan.single_tree && difference.class == Class::Preexisting {
+            Class::Regressed
+        } else {
+            difference.class
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What a suite provides: a case, a generator, a probe and a judge.
+
+use crate::probe::{Probe, Reply, Request};
+use crate::{Choices, Hints, Result};
+use pinproof_reports::{Class, Observation, Signature};
+use pinproof_scratch::build::{Project, Recipe};
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+use std::hash::{BuildHasher, Hash};
+
+pub trait Suite: Sync {
+    /// Plain data, saved as readable JSON.
+    type Case: Clone + Serialize + DeserializeOwned + Send + Sync;
+
+    const NAME: &'static str;
+    const DEFAULT_CASES: u64;
+    /// Cases that one probe process serves before it is replaced.
+    const BATCH: u64;
+    /// How many simpler cases to try for one finding.
+    const SHRINK_ATTEMPTS: u32;
+
+    /// How to build this suite's probe against one side.
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
+
+    fn generate(&self, choices: &mut Choices, hints: &Hints) -> Self::Case;
+
+    /// The file extensions that this suite reads from `--inputs`.
+    fn input_extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The cases in one of the user's files, or what is wrong with it.
+    fn read_input(&self, _extension: &str, _content: &[u8]) -> std::result::Result<Vec<Self::Case>, String> {
+        Ok(Vec::new())
+    }
+
+    /// Runs cases with known answers, and describes the first wrong one.
+    fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>>;
+
+    /// A cheap request for the case. Sides that reply alike need no closer look.
+    fn screen(&self, case: &Self::Case) -> Request;
+
+    /// Whether to judge case number `index` against the references even though the sides agree.
+    fn is_spot_checked(&self, case: &Self::Case, index: u64) -> bool;
+
+    /// Runs the case in detail on both sides and returns every difference.
+    fn examine(&self, case: &Self::Case, sides: &mut Sides) -> Result<Examination<Self::Case>>;
+
+    /// The kind of case, counted in the evidence.
+    fn kind(&self, case: &Self::Case) -> &'static str;
+
+    /// The case in one line.
+    fn title(&self, case: &Self::Case) -> String;
+}
+
+/// The probes of the two sides. `check` puts one tree on both.
+pub struct Sides<'a> {
+    pub base: &'a mut Probe,
+    pub head: &'a mut Probe,
+}
+
+impl Sides<'_> {
+    /// Base's reply and head's.
+    pub fn ask(&mut self, request: &Request) -> Result<[Reply; 2]> {
+        Ok([self.base.ask(request)?, self.head.ask(request)?])
+    }
+
+    pub fn both(&mut self) -> [&mut Probe; 2] {
+        [self.base, self.head]
+    }
+}
+
+/// One way in which the sides differ, or break a reference together.
+#[derive(Clone, Debug)]
+pub struct Difference<Case> {
+    pub signature: Signature,
+    pub class: Class,
+    /// The part of the examined case that shows it. Examining this must show it again.
+    pub case: Case,
+    pub base: Observation,
+    pub head: Observation,
+    /// Digests of what the sides gave at this site. An acceptance covers the difference only if the
+    /// accepted sides give all of these too.
+    pub results: Vec<u64>,
+}
+
+impl<Case> Difference<Case> {
+    /// A difference whose results are told in full by its two summaries.
+    pub fn new(signature: Signature, class: Class, case: Case, [base, head]: [Observation; 2]) -> Self {
+        Self { results: vec![digest(&(&base.summary, &head.summary))], signature, class, case, base, head }
+    }
+
+    pub fn map_case<Other>(self, map: impl FnOnce(Case) -> Other) -> Difference<Other> {
+        let Self { signature, class, case, base, head, results } = self;
+        Difference { signature, class, case: map(case), base, head, results }
+    }
+}
+
+pub struct Examination<Case> {
+    pub differences: Vec<Difference<Case>>,
+    /// False when a limit kept the sides from being compared.
+    pub compared: bool,
+    /// Added to the suite's counts in the evidence.
+    pub counts: Vec<(Cow<'static, str>, u64)>,
+}
+
+impl<Case> Examination<Case> {
+    pub fn of(differences: Vec<Difference<Case>>) -> Self {
+        Self { differences, compared: true, counts: Vec::new() }
+    }
+
+    pub fn not_compared() -> Self {
+        Self { compared: false, ..Self::of(Vec::new()) }
+    }
+
+    /// Whether the sides differ, as opposed to being wrong together.
+    pub fn sides_differ(&self) -> bool {
+        self.differences.iter().any(|difference| difference.class != Class::Preexisting)
+    }
+}
+
+/// A quick hash for use within one run.
+pub fn digest(value: &impl Hash) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(value)
+}
+
+/// Takes the first of `simpler` for which `shows` holds, again and again, for at most `attempts` tries.
+pub fn narrow<T>(
+    mut current: T,
+    mut attempts: usize,
+    simpler: impl Fn(&T) -> Vec<T>,
+    mut shows: impl FnMut(&T) -> Result<bool>,
+) -> Result<T> {
+    'simplified: loop {
+        for candidate in simpler(&current).into_iter().take(attempts) {
+            attempts -= 1;
+            if shows(&candidate)? {
+                current = candidate;
+                continue 'simplified;
+            }
+        }
+        return Ok(current);
+    }
+}
+
+/// The id hashes the signature and never the case, so it survives a new seed or revision.
+pub(crate) fn finding_id(suite: &str, signature: &Signature) -> String {
+    let Signature { check, site, base, head } = signature;
+    format!("{suite}-{}", hex::encode(&Sha256::digest([suite, check, site, base, head].join("\0"))[..4]))
+}

@@ -1,0 +1,40 @@
+//! Resource limits, set between fork and exec.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+/// The usual default, fixed so that deep recursion overflows at the same depth in every shell.
+const STACK_BYTES: u64 = 8 << 20;
+
+/// Limits for a child and each of its descendants.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// `None` for a child that keeps its own account of time.
+    pub cpu_seconds: Option<u64>,
+}
+
+impl Limits {
+    #[expect(unsafe_code, reason = "limits can only be set between fork and exec")]
+    pub(crate) fn apply(self, command: &mut Command) {
+        let prepare = move || {
+            set(Resource::Core, 0)?;
+            set(Resource::Stack, STACK_BYTES)?;
+            self.cpu_seconds.map(|seconds| set(Resource::Cpu, seconds)).transpose()?;
+            // Fixed addresses make overflows and stray reads repeat. Containers may refuse, which is harmless.
+            #[cfg(target_os = "linux")]
+            // SAFETY: a plain system call that touches no memory.
+            unsafe {
+                libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+            }
+            Ok(())
+        };
+        // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
+        unsafe { command.pre_exec(prepare) };
+    }
+}
+
+fn set(resource: Resource, value: u64) -> rustix::io::Result<()> {
+    let maximum = getrlimit(resource).maximum;
+    setrlimit(resource, Rlimit { current: Some(maximum.map_or(value, |maximum| value.min(maximum))), maximum })
+}

@@ -1,0 +1,116 @@
+//! Compiling one unit, or finding that it was compiled before.
+//!
+//! A record is keyed by the command and the sources. It lists each earlier result with the files
+//! that it read, so a result serves any tree in which those files are the same.
+
+use super::{PROBE, Project, Unit, failure};
+use crate::{ContentId, Error, IoContext, Manifest, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Component, Path};
+
+/// Results kept for one key: one for each set of headers that it was recently compiled against.
+const KEPT_RESULTS: usize = 32;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Object {
+    pub id: ContentId,
+    /// Paths in the build, and the absolute paths of system headers.
+    pub dependencies: Vec<String>,
+    fingerprint: ContentId,
+}
+
+pub fn key(project: &Project, unit: &Unit) -> ContentId {
+    let folder = project.folder();
+    let sources: Vec<_> = unit.sources.iter().map(|path| (path, folder.files.0.get(path))).collect();
+    let machine = unit.command.iter().any(|flag| flag.contains("=native")).then_some(project.toolchain);
+    ContentId::of_value(&("object", &project.toolchain.versions, machine, &unit.command, sources))
+}
+
+pub fn unit(project: &Project, unit: &Unit) -> Result<Vec<Object>> {
+    let clash = ("sources clash", key(project, unit));
+    if unit.sources.len() == 1 || project.cache.recall::<bool>(&clash).is_none() {
+        match object(project, unit) {
+            Err(Error::Build { .. }) if unit.sources.len() > 1 => {}
+            result => return result.map(|object| vec![object]),
+        }
+    }
+    let alone =
+        |source: &String| object(project, &Unit { sources: vec![source.clone()], command: unit.command.clone() });
+    let objects = unit.sources.iter().map(alone).collect::<Result<_>>()?;
+    project.cache.remember(&clash, &true)?;
+    Ok(objects)
+}
+
+fn object(project: &Project, unit: &Unit) -> Result<Object> {
+    let (cache, key) = (project.cache, key(project, unit));
+    let source = match &unit.sources[..] {
+        [only] => only.clone(),
+        several => {
+            let text: String = several.iter().map(|path| format!("#include \"../{path}\"\n")).collect();
+            let name = format!("together-{}.cpp", ContentId::of(text.as_bytes()));
+            project.add_files(&[(&name, text.into_bytes())])?;
+            format!("{PROBE}{name}")
+        }
+    };
+    let _lock = cache.lock(&key)?;
+    let mut known: Vec<Object> = cache.recall(&key).unwrap_or_default();
+    let is_current =
+        |object: &&Object| fingerprint(&project.folder().files, &object.dependencies) == object.fingerprint;
+    if let Some(object) = known.iter().filter(is_current).find(|object| cache.has(object.id)) {
+        return Ok(object.clone());
+    }
+
+    let (output, depfile) = (format!("{key}.o"), format!("{key}.d"));
+    let ending = ["-MD", "-MF", &depfile, "-o", &output, "-c", &source].map(String::from);
+    let result = project.run(&[&unit.command[..], &ending].concat())?;
+    if !result.status.success() {
+        return Err(failure(&result, 0));
+    }
+    let top = project.path()?;
+    let dependencies = parse_depfile(&fs::read_to_string(top.join(&depfile)).at(top.join(&depfile))?);
+    let fingerprint = fingerprint(&project.folder().files, &dependencies);
+    let object = Object { id: cache.adopt(&top.join(output))?, dependencies, fingerprint };
+    known.insert(0, object.clone());
+    known.truncate(KEPT_RESULTS);
+    cache.remember(&key, &known)?;
+    Ok(object)
+}
+
+/// Hashes every file of the build that has a dependency's name, wherever it lies: a new header that
+/// shadows an old one must count. System headers go by size and time.
+fn fingerprint(files: &Manifest, dependencies: &[String]) -> ContentId {
+    fn name(path: &str) -> &str {
+        path.rsplit('/').next().unwrap_or(path)
+    }
+    let names: HashSet<&str> = dependencies.iter().map(|path| name(path)).collect();
+    let (system, own): (Vec<_>, Vec<_>) = dependencies.iter().partition(|path| path.starts_with('/'));
+    // A file that was reached through a link is not in the list under that path, so then all files count.
+    let is_direct = |path: &&String| files.0.get(*path).is_some_and(|entry| entry.kind == crate::Kind::File);
+    let all_direct = own.iter().all(is_direct);
+    let stamp = |path: &String| fs::metadata(path).ok().map(|data| (data.len(), data.modified().ok()));
+    let stamps: Vec<_> = system.into_iter().map(stamp).collect();
+    // A unit that reads nothing of the subject's has none of its folders on its include path.
+    let is_ours = own.iter().all(|path| path.starts_with(PROBE));
+    let counts = |path: &str| (!all_direct || names.contains(name(path))) && (!is_ours || path.starts_with(PROBE));
+    ContentId::of_value(&(files.filtered(counts), stamps))
+}
+
+/// The prerequisites of a make rule, without `.` and `..` in relative paths.
+fn parse_depfile(text: &str) -> Vec<String> {
+    let prerequisites = text.split_once(": ").map_or("", |(_, rest)| rest).replace("\\\n", " ");
+    shlex::Shlex::new(&prerequisites).map(|path| if path.starts_with('/') { path } else { normalized(&path) }).collect()
+}
+
+fn normalized(path: &str) -> String {
+    let mut parts = Vec::new();
+    for component in Path::new(path).components() {
+        match component {
+            Component::ParentDir => _ = parts.pop(),
+            Component::Normal(part) => parts.push(part.to_string_lossy()),
+            _ => {}
+        }
+    }
+    parts.join("/")
+}

@@ -1,0 +1,173 @@
+//! Asking the subject's own CMake how each of its files is compiled.
+
+use super::{Folder, PROBE, SUBJECT, Toolchain, failure};
+use crate::source::SubjectTree;
+use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
+use pinproof_process::{Limits, confined};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::sync::{Mutex, MutexGuard};
+use walkdir::WalkDir;
+
+const GENERATED: &str = "cmake/";
+const TOOL_LIMITS: Limits = Limits { cpu_seconds: Some(900) };
+
+/// A configured subject.
+pub struct Project<'a> {
+    pub tree: SubjectTree,
+    pub toolchain: &'a Toolchain,
+    pub cache: &'a Cache,
+    pub(super) id: ContentId,
+    /// By source path in the build, the compiler and its flags. Empty for a prebuilt subject.
+    commands: BTreeMap<String, Vec<String>>,
+    folder: Mutex<Folder>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Configuration {
+    commands: BTreeMap<String, Vec<String>>,
+    generated: Manifest,
+}
+
+#[derive(Deserialize)]
+struct CompileCommand {
+    file: String,
+    command: String,
+}
+
+impl<'a> Project<'a> {
+    pub fn configure(tree: &SubjectTree, toolchain: &'a Toolchain, cache: &'a Cache) -> Result<Self> {
+        let mut folder = Folder::default();
+        folder.files.mount(SUBJECT, &tree.files);
+        let (id, commands, folder) = (tree.files.id(), BTreeMap::new(), Mutex::new(folder));
+        let mut project = Self { tree: tree.clone(), toolchain, cache, id, commands, folder };
+        if !tree.files.has("CMakeLists.txt") {
+            return Ok(project);
+        }
+        // CMake sees which files exist and may read any that is not C or C++.
+        let names: Vec<&str> = tree.files.paths().collect();
+        let key = ("configuration", toolchain, names, tree.files.filtered(|path| !is_c_family(path)));
+        let _lock = cache.lock(&key)?;
+        let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
+        let configuration = match cache.recall(&key).filter(is_whole) {
+            Some(known) => known,
+            None => {
+                let fresh = project.run_cmake()?;
+                cache.remember(&key, &fresh)?;
+                fresh
+            }
+        };
+        project.folder().files.mount("", &configuration.generated);
+        project.commands = configuration.commands;
+        Ok(project)
+    }
+
+    fn run_cmake(&self) -> Result<Configuration> {
+        let mut command = ["cmake", "-S", SUBJECT, "-B", GENERATED, "-G", "Ninja"].map(String::from).to_vec();
+        command.push("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON".into());
+        command.push(format!("-DCMAKE_C_COMPILER={}", self.toolchain.c));
+        command.push(format!("-DCMAKE_CXX_COMPILER={}", self.toolchain.cxx));
+        command.extend(self.toolchain.cmake_options.iter().cloned());
+        // Without ninja, CMake's complaint would read as a fault of the subject.
+        self.run(&["ninja".into(), "--version".into()])?;
+        let output = self.run(&command)?;
+        if !output.status.success() {
+            return Err(failure(&output, 2));
+        }
+        let top = self.path()?;
+        let relative = |text: &str| text.replace(&format!("{}/", top.display()), "");
+        let database = top.join(GENERATED).join("compile_commands.json");
+        let entries: Vec<CompileCommand> = serde_json::from_slice(&fs::read(&database).at(&database)?).at(&database)?;
+        let mut commands = BTreeMap::new();
+        for entry in entries {
+            // CMake ends each command with `-o OBJECT -c SOURCE`.
+            let words = shlex::Shlex::new(&entry.command).take_while(|word| word != "-o");
+            commands.entry(relative(&entry.file)).or_insert_with(|| words.map(|word| relative(&word)).collect());
+        }
+        let mut generated = Manifest::default();
+        for item in WalkDir::new(top.join(GENERATED)).into_iter().flatten().filter(|item| item.file_type().is_file()) {
+            let path = relative(&item.path().to_string_lossy());
+            if is_c_family(&path) {
+                let id = self.cache.store(&fs::read(item.path()).at(item.path())?)?;
+                generated.0.insert(path, Entry { kind: Kind::File, id });
+            }
+        }
+        let mut configuration = Configuration { commands, generated };
+        configuration.split_unity_files(self.cache, &relative)?;
+        Ok(configuration)
+    }
+
+    /// The sources that the subject's build compiles, by their path in the build.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.commands.keys().map(String::as_str)
+    }
+
+    /// The compiler and flags that the subject's build uses for a source.
+    pub fn command(&self, source: &str) -> Option<&[String]> {
+        self.commands.get(source).map(Vec::as_slice)
+    }
+
+    pub fn read_text(&self, path: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&fs::read(self.blob_path(path)?).ok()?).into_owned())
+    }
+
+    /// Where the build's files are. The first call writes them.
+    pub fn path(&self) -> Result<PathBuf> {
+        self.folder().path(self.cache)
+    }
+
+    pub(super) fn folder(&self) -> MutexGuard<'_, Folder> {
+        self.folder.lock().expect("no panics under the lock")
+    }
+
+    pub(super) fn add_files(&self, files: &[(impl AsRef<str>, Vec<u8>)]) -> Result<()> {
+        let mut folder = self.folder();
+        files
+            .iter()
+            .try_for_each(|(name, content)| folder.add(format!("{PROBE}{}", name.as_ref()), content, self.cache))
+    }
+
+    pub(super) fn blob_path(&self, path: &str) -> Option<PathBuf> {
+        Some(self.cache.blob_path(self.folder().files.0.get(path)?.id))
+    }
+
+    pub(super) fn size_of(&self, paths: &[String]) -> u64 {
+        paths.iter().filter_map(|path| Some(fs::metadata(self.blob_path(path)?).ok()?.len())).sum()
+    }
+
+    /// Runs a tool in the build's folder.
+    pub(super) fn run(&self, command: &[String]) -> Result<Output> {
+        let top = self.path()?;
+        let mut process = confined(&command[0], TOOL_LIMITS);
+        process.args(&command[1..]).current_dir(&top).env("TMPDIR", self.cache.run_folder());
+        // The subject's CMake asks git for a build number, and must not find a repository above the cache.
+        process.env("GIT_CEILING_DIRECTORIES", self.cache.root());
+        Ok(pinproof_process::run(&mut process, b"")?)
+    }
+}
+
+impl Configuration {
+    /// Gives the members of CMake's unity files a command each, so that a probe can take just one.
+    fn split_unity_files(&mut self, cache: &Cache, relative: &dyn Fn(&str) -> String) -> Result<()> {
+        for (path, entry) in self.generated.0.extract_if(.., |path, _| path.contains("/Unity/")) {
+            let Some(command) = self.commands.remove(&path) else { continue };
+            for line in String::from_utf8_lossy(&cache.read(entry.id)?).lines() {
+                let member = line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"'));
+                self.commands.extend(member.map(|member| (relative(member), command.clone())));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_c_family(path: &str) -> bool {
+    let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
+    matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
+}
+
+pub(super) fn is_build_file(path: &str) -> bool {
+    ["CMakeLists.txt", ".cmake", ".in"].iter().any(|ending| path.ends_with(ending))
+}

@@ -1,0 +1,61 @@
+//! Linking a probe from a part of the subject.
+//!
+//! Each symbol that the part lacks is defined inside a guard page. A call or a read faults there,
+//! and the probe reports the symbol, so that the build can be widened.
+
+use super::{PROBE, Project, Unit, compile, failure};
+use crate::{ContentId, Result};
+use regex::Regex;
+use std::collections::BTreeSet;
+
+/// Must equal `slot_bytes` in the probe server.
+const SLOT_BYTES: usize = 256;
+const PAGE_BYTES: usize = 1 << 16;
+
+pub fn link(project: &Project, objects: &[ContentId], libraries: &[String]) -> Result<ContentId> {
+    let cache = project.cache;
+    let library_ids: Vec<_> = libraries.iter().map(|path| project.folder().files.0.get(path).copied()).collect();
+    let key = ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids));
+    let _lock = cache.lock(&key)?;
+    if let Some(program) = cache.recall(&key).filter(|program| cache.has(*program)) {
+        return Ok(program);
+    }
+    let undefined = Regex::new(r"undefined (?:reference to [`']|symbol: )([\w.$]+)").expect("a valid pattern");
+    let mut missing = BTreeSet::new();
+    loop {
+        let mut command = vec![project.toolchain.cxx.clone(), "-o".into(), key.to_string()];
+        let inputs = objects.iter().copied().chain([guard_page(project, &missing)?]);
+        command.extend(inputs.map(|id| cache.blob_path(id).to_string_lossy().into_owned()));
+        command.extend(["-Wl,--start-group".to_owned()].into_iter().chain(libraries.iter().cloned()));
+        command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined,--strip-all".into());
+        command.extend(["-pthread", "-fopenmp", "-ldl"].map(String::from));
+        let output = project.run(&command)?;
+        if output.status.success() {
+            let program = cache.adopt(&project.path()?.join(key.to_string()))?;
+            cache.remember(&key, &program)?;
+            return Ok(program);
+        }
+        let known = missing.len();
+        missing
+            .extend(undefined.captures_iter(&String::from_utf8_lossy(&output.stderr)).map(|found| found[1].to_owned()));
+        if missing.len() == known {
+            return Err(failure(&output, 0));
+        }
+    }
+}
+
+/// An object that defines `symbols` in a page of their own, and lists their names in the same order.
+fn guard_page(project: &Project, symbols: &BTreeSet<String>) -> Result<ContentId> {
+    let mut text = format!(".section .note.GNU-stack,\"\",%progbits\n.bss\n.balign {PAGE_BYTES}\n");
+    text += ".globl pinproof_unbuilt\npinproof_unbuilt:\n";
+    text.extend(symbols.iter().map(|name| format!(".globl {name}\n{name}: .zero {SLOT_BYTES}\n")));
+    text += &format!(".balign {PAGE_BYTES}\n.globl pinproof_unbuilt_end\npinproof_unbuilt_end: .zero 1\n");
+    text += ".section .rodata\n.globl pinproof_unbuilt_names\npinproof_unbuilt_names:\n";
+    text.extend(symbols.iter().map(|name| format!(".asciz \"{name}\"\n")));
+    text += ".byte 0\n";
+    // The capital S has it preprocessed, which is when the compiler writes a depfile.
+    let name = format!("unbuilt-{}.S", ContentId::of(text.as_bytes()));
+    project.add_files(&[(&name, text.into_bytes())])?;
+    let unit = Unit { sources: vec![format!("{PROBE}{name}")], command: vec![project.toolchain.c.clone()] };
+    Ok(compile::unit(project, &unit)?[0].id)
+}

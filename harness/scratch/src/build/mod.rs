@@ -1,0 +1,178 @@
+//! Cached builds of probes against a subject's own code and flags.
+//!
+//! A build happens in a folder with three parts: `subject/`, `cmake/` (what configuring generates)
+//! and `probe/`. Tools run there with relative paths, so results do not depend on where it is.
+
+mod compile;
+mod configure;
+mod link;
+mod toolchain;
+mod widen;
+
+pub use configure::Project;
+pub use toolchain::Toolchain;
+
+use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
+use compile::Object;
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Output;
+use std::sync::Mutex;
+
+/// The subject's folder in a build.
+pub const SUBJECT: &str = "subject/";
+/// The folder of a recipe's own files in a build.
+pub const PROBE: &str = "probe/";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Code that the suite examines, compiled exactly as the subject would.
+    UnderTest,
+    /// Our own code.
+    Probe,
+    /// Code of the subject that only has to be there.
+    Support,
+}
+
+/// One run of the compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// Several sources are compiled as one file, or one by one if they clash.
+    pub sources: Vec<String>,
+    /// The compiler and its flags.
+    pub command: Vec<String>,
+}
+
+/// How to build and start one probe.
+#[derive(Clone, Default)]
+pub struct Recipe {
+    /// Our files, by their name in [`PROBE`].
+    pub files: Vec<(&'static str, Vec<u8>)>,
+    pub units: Vec<(Role, Unit)>,
+    /// Prebuilt libraries of the subject, by their path in the build.
+    pub libraries: Vec<String>,
+    /// Files of ours that the probe is given as arguments.
+    pub arguments: Vec<&'static str>,
+    pub environment: Vec<(&'static str, OsString)>,
+}
+
+/// A probe that is ready to start.
+#[derive(Clone, Debug)]
+pub struct Executable {
+    pub path: PathBuf,
+    pub arguments: Vec<PathBuf>,
+    pub environment: Vec<(&'static str, OsString)>,
+    /// A temporary folder to run it in.
+    pub folder: PathBuf,
+    /// A hash of the subject's files that went into it, build files included.
+    pub inputs: ContentId,
+    /// The subject's files that the suite examines, relative to the subject.
+    pub examined: BTreeSet<String>,
+}
+
+/// Builds several probes on all cores, compiling what they share once. `progress` gets (done, total).
+pub fn build_all(
+    requests: &[(&Project, &Recipe)],
+    progress: &(dyn Fn(usize, usize) + Sync),
+) -> Vec<Result<Executable>> {
+    let prepared: Vec<Result<()>> = requests.iter().map(|(project, recipe)| project.add_files(&recipe.files)).collect();
+    let jobs = schedule(requests);
+    let (done, broken) = (Mutex::new(0), Mutex::new(HashSet::new()));
+    jobs.iter().par_bridge().for_each(|(project, unit)| {
+        // This pass only fills the cache. A failure is met again below, in an order that does not depend on timing.
+        if !broken.lock().expect("no panics under the lock").contains(&project.id)
+            && compile::unit(project, unit).is_err()
+        {
+            broken.lock().expect("no panics under the lock").insert(project.id);
+        }
+        let mut done = done.lock().expect("no panics under the lock");
+        *done += 1;
+        progress(*done, jobs.len());
+    });
+    let finish = |((project, recipe), prepared): (&(&Project, &Recipe), Result<()>)| {
+        prepared.and_then(|()| assemble(project, recipe))
+    };
+    requests.par_iter().zip(prepared).map(finish).collect()
+}
+
+/// The longest jobs first. A job whose twin on another side may serve it goes last, so that no core waits.
+fn schedule<'a>(requests: &[(&'a Project<'a>, &'a Recipe)]) -> Vec<(&'a Project<'a>, &'a Unit)> {
+    let (mut listed, mut keys, mut jobs) = (HashSet::new(), HashSet::new(), Vec::new());
+    for &(project, recipe) in requests {
+        for (_, unit) in recipe.units.iter().filter(|(_, unit)| listed.insert((project.id, unit))) {
+            let has_twin = !keys.insert(compile::key(project, unit));
+            jobs.push((has_twin, std::cmp::Reverse(project.size_of(&unit.sources)), project, unit));
+        }
+    }
+    jobs.sort_by_key(|(has_twin, size, ..)| (*has_twin, *size));
+    jobs.into_iter().map(|(.., project, unit)| (project, unit)).collect()
+}
+
+fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
+    // The linker keeps the first copy of an inline function, and the optimised copies should win.
+    let mut units: Vec<&(Role, Unit)> = recipe.units.iter().collect();
+    units.sort_by_key(|(role, _)| *role);
+    let mut objects: Vec<(Role, Object)> = Vec::new();
+    for (role, unit) in units {
+        objects.extend(compile::unit(project, unit)?.into_iter().map(|object| (*role, object)));
+    }
+    let ids: Vec<ContentId> = objects.iter().map(|(_, object)| object.id).collect();
+    let program = link::link(project, &ids, &recipe.libraries)?;
+
+    let read_by = |wanted: &dyn Fn(Role) -> bool| -> BTreeSet<String> {
+        let objects = objects.iter().filter(|(role, _)| wanted(*role));
+        let paths = objects.flat_map(|(_, object)| &object.dependencies).chain(&recipe.libraries);
+        paths.filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned())).collect()
+    };
+    let compiled = read_by(&|_| true);
+    let inputs = project.tree.files.filtered(|path| compiled.contains(path) || configure::is_build_file(path));
+    Ok(Executable {
+        path: project.cache.blob_path(program),
+        arguments: recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}"))).collect(),
+        environment: recipe.environment.clone(),
+        folder: project.cache.run_folder().to_owned(),
+        inputs: inputs.id(),
+        examined: read_by(&|role| role == Role::UnderTest),
+    })
+}
+
+/// The files of one build. They reach the disk only when a tool has to run.
+#[derive(Default)]
+struct Folder {
+    files: Manifest,
+    /// Where it is, and what has been written there.
+    on_disk: Option<(PathBuf, Manifest)>,
+}
+
+impl Folder {
+    fn add(&mut self, path: String, content: &[u8], cache: &Cache) -> Result<()> {
+        self.files.0.insert(path, Entry { kind: Kind::File, id: cache.store(content)? });
+        Ok(())
+    }
+
+    fn path(&mut self, cache: &Cache) -> Result<PathBuf> {
+        let (path, written) = match &mut self.on_disk {
+            Some(on_disk) => on_disk,
+            empty => empty.insert((cache.new_folder()?.canonicalize().at(cache.root())?, Manifest::default())),
+        };
+        let new = self.files.filtered(|path| !written.has(path));
+        new.lay_out(cache, path)?;
+        written.mount("", &new);
+        Ok(path.clone())
+    }
+}
+
+/// The error for a tool that failed: its first error line, with `context` lines after it.
+fn failure(output: &Output, context: usize) -> Error {
+    let log =
+        String::from_utf8_lossy(&[&output.stderr[..], &output.stdout].concat()).replace(&format!("./{SUBJECT}"), "");
+    let log = log.replace(SUBJECT, "");
+    let is_error = |line: &&str| ["error:", "Error", "multiple definition"].iter().any(|mark| line.contains(mark));
+    let start = log.lines().position(|line| is_error(&line)).unwrap_or(0);
+    let lines: Vec<&str> =
+        log.lines().skip(start).map(str::trim).filter(|line| !line.is_empty()).take(1 + context).collect();
+    let first_error = if lines.is_empty() { format!("the tool ended with {}", output.status) } else { lines.join(" ") };
+    Error::Build { first_error, log }
+}

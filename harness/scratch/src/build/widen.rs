@@ -1,0 +1,67 @@
+//! Adding to a build the source that defines a symbol which the probe turned out to need.
+
+use super::{Project, Recipe, Role, Unit};
+use regex::Regex;
+use std::path::Path;
+
+impl Recipe {
+    /// Adds the likeliest sources for a mangled symbol. Returns false when none is left to try.
+    pub fn widen(&mut self, project: &Project, symbol: &str) -> bool {
+        let name = regex::escape(&plain_name(symbol));
+        let last_part = name.rsplit("::").next().unwrap_or(&name);
+        // A definition starts in the first column, and a function's first line has no semicolon.
+        let definition = format!(r"(?m)^(?:\w[^\n;(=]*)?\b{name}\b(?:\s*\([^;\n]*$|\s*\([^;\n]*\{{|[^\n;(]*[={{])");
+        let unbuilt = project.sources().filter(|source| !self.compiles(source));
+        let texts: Vec<(&str, String)> =
+            unbuilt.filter_map(|source| Some((source, project.read_text(source)?))).collect();
+        for pattern in [definition, format!(r"\b{last_part}\b")].iter().filter_map(|pattern| Regex::new(pattern).ok()) {
+            let sources = texts.iter().filter(|(_, text)| pattern.is_match(text)).map(|(source, _)| *source);
+            let unit =
+                |source: &str| Some(Unit { sources: vec![source.into()], command: project.command(source)?.to_vec() });
+            let role = |source| if self.is_beside_code_under_test(source) { Role::UnderTest } else { Role::Support };
+            let added: Vec<_> = sources.filter_map(|source| Some((role(source), unit(source)?))).collect();
+            if !added.is_empty() {
+                self.units.extend(added);
+                return true;
+            }
+        }
+        false
+    }
+
+    pub fn compiles(&self, source: &str) -> bool {
+        self.units.iter().flat_map(|(_, unit)| &unit.sources).any(|built| built == source)
+    }
+
+    /// Whether code under test could have moved to this source.
+    pub fn is_beside_code_under_test(&self, source: &str) -> bool {
+        let under_test = self.units.iter().filter(|(role, _)| *role == Role::UnderTest);
+        under_test
+            .flat_map(|(_, unit)| &unit.sources)
+            .any(|built| Path::new(built).parent() == Path::new(source).parent())
+    }
+}
+
+/// The qualified name in a symbol, without parameters, template arguments or ABI tags.
+fn plain_name(symbol: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let demangled =
+        cpp_demangle::Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle_with_options(&options).ok());
+    let name = demangled.as_deref().unwrap_or(symbol);
+    let name = name.split(['<', '[', '(']).next().unwrap_or(name);
+    // Tables come as "{vtable(name)}"; the class's own file defines them.
+    let inside = demangled.as_deref().filter(|_| name.starts_with('{')).and_then(|text| text.split(['(', ')']).nth(1));
+    inside.unwrap_or(name).rsplit(' ').next().unwrap_or(name).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::plain_name;
+
+    #[test]
+    fn names_lose_their_decoration() {
+        assert_eq!(plain_name("ggml_init"), "ggml_init");
+        assert_eq!(plain_name("_ZNK11llama_vocab14token_to_pieceB5cxx11Ei"), "llama_vocab::token_to_piece");
+        assert_eq!(plain_name("_ZNK11common_json3getIiEET_v"), "common_json::get");
+        assert_eq!(plain_name("_ZTV10llama_file"), "llama_file");
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading git repositories through the git program. Only repositories in the cache are written to.
+
+use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result, registry::without_credentials};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Set inside git hooks, where they would point every command at the hook's repository.
+const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Repository {
+    /// The top of the work tree, or the folder of a bare repository.
+    pub folder: PathBuf,
+}
+
+impl Repository {
+    /// The repository that `folder` lies in.
+    pub fn around(folder: &Path) -> Option<Self> {
+        let inside = Self { folder: folder.to_owned() };
+        let top = inside.text(&["rev-parse", "--show-toplevel"]);
+        Some(Self { folder: top.or_else(|_| inside.text(&["rev-parse", "--absolute-git-dir"])).ok()?.into() })
+    }
+
+    /// The repository whose top is exactly `folder`.
+    pub(crate) fn at(folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        Self::around(&folder).filter(|repository| repository.folder == folder)
+    }
+
+    fn run(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(&self.folder).args(["-c", "core.fsmonitor=false"]).args(arguments);
+        command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
+        REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        let output = pinproof_process::run(&mut command, input)?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        Err(Error::Source(format!("git: {}", without_credentials(complaint.lines().next().unwrap_or("failed")))))
+    }
+
+    pub(crate) fn text(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(arguments, b"")?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The commit that a revision names, if this repository has it.
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        self.text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]).ok()
+    }
+
+    /// Where `head` left the default branch.
+    pub fn merge_base_with_default_branch(&self, head: &str) -> Result<String> {
+        let branches = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+        let Some(branch) = branches.into_iter().find(|branch| self.commit(branch).is_some()) else {
+            return Err(Error::Source(format!(
+                "none of {} exists; name the baseline with --base",
+                branches.join(", ")
+            )));
+        };
+        self.text(&["merge-base", branch, head]).map_err(|_| {
+            Error::Source(format!("no merge base with {branch}; run `git fetch --unshallow`, or pass --base"))
+        })
+    }
+
+    pub(crate) fn is_dirty(&self) -> Result<bool> {
+        Ok(!self.text(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?.is_empty())
+    }
+
+    /// The files of a commit. No file's content is read.
+    pub fn list(&self, commit: &str) -> Result<Manifest> {
+        let listing = self.text(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
+        listing.split_terminator('\0').map(|line| parse_entry(line, 2)).collect()
+    }
+
+    /// The index, and the untracked files that git does not ignore.
+    pub(crate) fn list_work_tree(&self) -> Result<(Manifest, Vec<String>)> {
+        let index = self.text(&["ls-files", "--stage", "-z"])?;
+        let untracked = self.text(&["ls-files", "--others", "--exclude-standard", "-z"])?;
+        let index = index.split_terminator('\0').map(|line| parse_entry(line, 1)).collect::<Result<_>>()?;
+        Ok((index, untracked.split_terminator('\0').map(str::to_owned).collect()))
+    }
+
+    /// Copies blobs into the cache. Those that the clone lacks are passed over.
+    pub(crate) fn copy_blobs(&self, ids: &[ContentId], cache: &Cache) -> Result<()> {
+        for ids in ids.chunks(1000) {
+            let request: String = ids.iter().map(|id| format!("{id}\n")).collect();
+            let reply = self.run(&["cat-file", "--batch=%(objectsize)"], request.as_bytes())?;
+            let mut rest = &reply[..];
+            while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+                let size = String::from_utf8_lossy(&rest[..end]).parse::<usize>();
+                rest = &rest[end + 1..];
+                if let Some((content, after)) = size.ok().and_then(|size| rest.split_at_checked(size)) {
+                    cache.store(content)?;
+                    rest = after.get(1..).unwrap_or_default();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches one revision of a remote into the cache, and returns its commit.
+    pub(crate) fn fetch(url: &str, revision: &str, cache: &Cache) -> Result<(Self, String)> {
+        let key = ContentId::of(without_credentials(url).as_bytes());
+        let _lock = cache.lock(&key)?;
+        let copy = Self { folder: cache.area("repositories", key) };
+        fs::create_dir_all(&copy.folder).at(&copy.folder)?;
+        copy.text(&["init", "--quiet", "--bare", "."])?;
+        crate::cache::touch(&File::open(&copy.folder).at(&copy.folder)?);
+        // Under our lock, this can only be what a killed fetch left.
+        let _ = fs::remove_file(copy.folder.join("shallow.lock"));
+        let fetch = |depth: &str, refspecs: &[&str]| {
+            let options = ["-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", depth, "--end-of-options", url];
+            copy.text(&[&options, refspecs].concat())
+        };
+        let held = revision.parse::<ContentId>().ok().and_then(|_| copy.commit(revision));
+        let commit = match held {
+            Some(commit) if copy.list(&commit).is_ok() => Some(commit),
+            _ if fetch("--depth=1", &[revision]).is_ok() => copy.commit("FETCH_HEAD"),
+            // A server gives a short id, or an expression such as `main~2`, only with the history.
+            _ => fetch("--depth=2147483647", &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])
+                .map(|_| copy.commit(revision))?,
+        };
+        let missing = || Error::Source(format!("{} has no revision `{revision}`", without_credentials(url)));
+        Ok((copy, commit.ok_or_else(missing)?))
+    }
+}
+
+/// One line of `ls-tree` or `ls-files --stage`: the mode, other fields, a tab and the path.
+fn parse_entry(line: &str, id_field: usize) -> Result<(String, Entry)> {
+    let parsed = line.split_once('\t').and_then(|(fields, path)| {
+        let kind = match fields.get(..6)? {
+            "120000" => Kind::Link,
+            "160000" => Kind::Submodule,
+            _ => Kind::File,
+        };
+        Some((path.to_owned(), Entry { kind, id: fields.split(' ').nth(id_field)?.parse().ok()? }))
+    });
+    parsed.ok_or_else(|| Error::Source("only git repositories with SHA-1 object ids are supported".into()))
+}

@@ -1,0 +1,38 @@
+//! From a source to a built probe: source, identity, scratch tree, cached build.
+//!
+//! Nothing here writes to the user's checkout. Files are known by their content, kept in one
+//! [`Cache`], and laid out on disk only when a tool has to read them.
+
+pub mod build;
+mod cache;
+mod error;
+pub mod git;
+mod id;
+mod manifest;
+mod registry;
+pub mod source;
+
+pub use cache::{Cache, Usage, write_atomically};
+pub use error::{Error, IoContext, Result};
+pub use id::ContentId;
+pub use manifest::{Entry, Kind, Manifest};
+
+/// What the harness has to know about the project under test.
+pub trait Subject: Sync {
+    fn name(&self) -> &'static str;
+
+    /// The folder that holds the subject: empty, or ending in `/`.
+    fn find(&self, files: &Manifest) -> Option<String>;
+
+    /// Whether a submodule's path or URL suggests that it holds the subject.
+    fn is_named_by(&self, path_or_url: &str) -> bool;
+
+    /// The files of the subject's folder that a build may read.
+    fn build_inputs(&self, files: Manifest) -> Manifest;
+
+    /// The options that every side is configured with.
+    fn cmake_options(&self) -> Vec<String>;
+
+    /// The version that the subject's own files declare.
+    fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String>;
+}

@@ -1,0 +1,117 @@
+//! Downloads from package registries, checked against the registry's hash.
+
+pub mod cargo;
+mod http;
+mod pip_settings;
+pub mod pypi;
+
+use crate::{Cache, Error, IoContext, Result, id::for_each_chunk};
+use http::Client;
+use regex::Regex;
+use sha2::{Digest, Sha256};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::{fmt, io};
+use url::Url;
+
+/// `NAME@VERSION`.
+#[derive(Clone, Debug)]
+pub struct Release {
+    name: String,
+    version: String,
+}
+
+impl FromStr for Release {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_word = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+!".contains(c))
+        };
+        match text.split_once('@') {
+            Some((name, version)) if is_word(name) && is_word(version) => {
+                Ok(Self { name: name.into(), version: version.into() })
+            }
+            _ => Err(Error::Source("expected NAME@VERSION, with an exact version".into())),
+        }
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}@{}", self.name, self.version)
+    }
+}
+
+/// Removes the user name and password from every HTTP URL in a text, and the password from other URLs.
+pub fn without_credentials(text: &str) -> String {
+    static CREDENTIALS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(https?://)[^/\s]*@|(\w+://)[^/\s:@]*:[^/\s]*@").expect("a valid pattern"));
+    CREDENTIALS.replace_all(text, "$1$2").into_owned()
+}
+
+/// A file that a registry offers.
+struct Offer {
+    url: Url,
+    sha256: String,
+}
+
+/// The archive of a release. A release never changes, so `registry` is asked about each only once.
+fn cached_download(
+    registry: &str,
+    release: &Release,
+    cache: &Cache,
+    ask: impl FnOnce() -> Result<(Client, Offer)>,
+) -> Result<PathBuf> {
+    let key = ("release", without_credentials(registry), release.to_string());
+    let _lock = cache.lock(&key)?;
+    if let Some(sha256) = cache.recall::<String>(&key) {
+        let path = cache.area("downloads", &sha256);
+        if sha256_of(&path).is_ok_and(|actual| actual == sha256) {
+            return Ok(path);
+        }
+    }
+    let (client, offer) = ask()?;
+    let partial = cache.new_folder()?.join("download");
+    client.download(&offer.url, &partial)?;
+    let actual = sha256_of(&partial).at(&partial)?;
+    if !actual.eq_ignore_ascii_case(&offer.sha256) {
+        return Err(Error::Source(format!(
+            "the download has SHA-256 {actual}, but the registry says {}",
+            offer.sha256
+        )));
+    }
+    let path = cache.area("downloads", &actual);
+    fs::rename(&partial, &path).at(&path)?;
+    cache.remember(&key, &actual)?;
+    Ok(path)
+}
+
+fn sha256_of(path: &Path) -> io::Result<String> {
+    let (file, mut hasher) = (File::open(path)?, Sha256::new());
+    crate::cache::touch(&file);
+    for_each_chunk(file, |chunk| hasher.update(chunk))?;
+    Ok(hex::encode(hasher.finalize()))
+}
+
+/// A URL, or the path of a local folder, that names can be joined to.
+fn folder_url(text: &str) -> Result<Url> {
+    let local = || Url::from_directory_path(std::path::absolute(text).ok()?).ok();
+    let url = Url::parse(&format!("{}/", text.trim_end_matches('/'))).ok().or_else(local);
+    url.ok_or_else(|| Error::Source(format!("`{}` is not a URL or a path", without_credentials(text))))
+}
+
+fn join(base: &Url, path: &str) -> Result<Url> {
+    base.join(path).map_err(|cause| Error::Source(format!("the registry gave a bad link: {cause}")))
+}
+
+fn no_such_version(release: &Release, known: Vec<String>) -> Error {
+    let numbers = |version: &String| version.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>();
+    Error::Source(match known.into_iter().max_by_key(numbers) {
+        Some(newest) => format!("the registry has no source for version {}; its newest is {newest}", release.version),
+        None => format!("the registry has no source package named {}", release.name),
+    })
+}

@@ -1,0 +1,93 @@
+//! Listing and reading a folder on disk.
+
+use crate::git::Repository;
+use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
+use rayon::prelude::*;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use walkdir::WalkDir;
+
+/// The file that marks a folder as pinproof's output.
+pub const OUTPUT_MARKER: &str = ".pinproof-lock";
+
+/// A folder that holds one of these is the product of a tool, not source.
+const PRODUCT_MARKERS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", OUTPUT_MARKER];
+
+/// Hashes every file. In a checkout git says which files count, but never what is in them: its index
+/// can be told to overlook an edit.
+pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
+    let mut submodules = Manifest::default();
+    let paths = match checkout {
+        None => walk(top, top)?,
+        Some(checkout) => {
+            let (index, untracked) = checkout.list_work_tree()?;
+            let mut paths = Vec::new();
+            for (path, entry) in index.0 {
+                if entry.kind == Kind::Submodule {
+                    let checked_out = Repository::at(&top.join(&path)).and_then(|r| r.commit("HEAD")?.parse().ok());
+                    submodules.0.insert(path, Entry { id: checked_out.unwrap_or(entry.id), ..entry });
+                } else {
+                    paths.push(path);
+                }
+            }
+            for path in untracked {
+                // git lists a nested repository as one name that ends in a slash.
+                if path.ends_with('/') { paths.extend(walk(top, &top.join(path))?) } else { paths.push(path) }
+            }
+            paths
+        }
+    };
+    let hashed = paths.into_par_iter().filter_map(|path| {
+        let full = top.join(&path);
+        entry(&full).at(&full).map(|entry| Some((path, entry?))).transpose()
+    });
+    let mut files = Manifest(hashed.collect::<Result<_>>()?);
+    files.mount("", &submodules);
+    Ok(files)
+}
+
+fn walk(top: &Path, start: &Path) -> Result<Vec<String>> {
+    let is_product = |folder: &Path| {
+        PRODUCT_MARKERS.iter().any(|marker| folder.join(marker).exists()) && !folder.join("CMakeLists.txt").exists()
+    };
+    let is_source = |item: &walkdir::DirEntry| {
+        item.depth() == 0 || !(item.file_name() == ".git" || item.file_type().is_dir() && is_product(item.path()))
+    };
+    let mut paths = Vec::new();
+    for item in WalkDir::new(start).into_iter().filter_entry(is_source) {
+        let item = item.at(start)?;
+        paths.extend(item.path().strip_prefix(top).map(|path| path.to_string_lossy().into_owned()));
+    }
+    Ok(paths)
+}
+
+/// `None` for a deleted file, a folder, or anything else without content.
+fn entry(path: &Path) -> io::Result<Option<Entry>> {
+    let metadata = match fs::symlink_metadata(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        other => other?,
+    };
+    Ok(if metadata.is_symlink() {
+        Some(Entry { kind: Kind::Link, id: ContentId::of(&link_target(path)?) })
+    } else if metadata.is_file() {
+        Some(Entry { kind: Kind::File, id: ContentId::of_stream(metadata.len(), File::open(path)?)? })
+    } else {
+        None
+    })
+}
+
+fn link_target(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(fs::read_link(path)?.into_os_string().into_vec())
+}
+
+pub fn copy(top: &Path, files: &Manifest, cache: &Cache) -> Result<()> {
+    files.0.par_iter().try_for_each(|(path, entry)| {
+        let path = top.join(path);
+        let content = if entry.kind == Kind::Link { link_target(&path) } else { fs::read(&path) };
+        cache.store(&content.at(&path)?).map(drop)
+    })
+}

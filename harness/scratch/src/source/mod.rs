@@ -1,0 +1,105 @@
+//! Turning a `SRC` into a tree that is known by its content.
+
+mod archive;
+mod folder;
+mod origin;
+mod spec;
+mod submodule;
+
+pub use folder::OUTPUT_MARKER;
+pub use spec::Source;
+
+use crate::git::Repository;
+use crate::{Cache, ContentId, Error, IoContext, Kind, Manifest, Result, Subject, registry};
+use origin::Origin;
+use std::path::PathBuf;
+
+/// A resolved source.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// A `SRC` that names the same thing again.
+    pub pinned: String,
+    pub commit: Option<String>,
+    pub dirty: bool,
+    /// Every file of the source.
+    pub files: Manifest,
+    /// The subject's folder in `files`: empty, or ending in `/`.
+    pub subject_folder: String,
+    pub subject: SubjectTree,
+    /// The subject's commit if the source tells it, else its declared version.
+    pub subject_revision: Option<String>,
+}
+
+/// The files of the subject that a build may read, with their content in the cache.
+#[derive(Clone, Debug)]
+pub struct SubjectTree {
+    pub files: Manifest,
+    /// Where it lies, if it is a folder on this machine. A prebuilt library finds its neighbours there.
+    pub location: Option<PathBuf>,
+}
+
+impl SubjectTree {
+    /// A tree that an earlier run resolved, if the cache still holds all of it.
+    pub fn recall(id: ContentId, cache: &Cache) -> Option<Self> {
+        let (files, location): (Manifest, _) = cache.recall(&("tree", id))?;
+        origin::absent(&files, cache).0.is_empty().then_some(Self { files, location })
+    }
+
+    pub fn read_text(&self, path: &str, cache: &Cache) -> Option<String> {
+        Some(String::from_utf8_lossy(&cache.read(self.files.0.get(path)?.id).ok()?).into_owned())
+    }
+}
+
+impl Source {
+    /// Lists the source, finds the subject in it, and copies what a build may read into the cache.
+    pub fn resolve(&self, subject: &dyn Subject, cache: &Cache) -> Result<Snapshot> {
+        let (origin, pinned) = self.open(cache)?;
+        let mut files = origin.list(cache)?;
+        let Some(found) = submodule::search(&origin, &files, subject, cache)? else {
+            let name = subject.name();
+            return Err(Error::Source(format!("no {name} in it: not at the top, not vendored, not a submodule")));
+        };
+        files.0.retain(|path, entry| entry.kind != Kind::Submodule || !found.mount.starts_with(&format!("{path}/")));
+        files.mount(&found.mount, &found.files);
+
+        let mut inputs = subject.build_inputs(found.files.below(&found.folder));
+        let mut wanted = Manifest::default();
+        wanted.mount(&found.folder, &inputs);
+        // A clone may lack large blobs. If the build needs one after all, the compiler names it.
+        let lacking = found.origin.copy(&wanted, cache)?.below(&found.folder);
+        inputs.0.retain(|path, _| !lacking.has(path));
+        let tree = SubjectTree { location: found.origin.location().map(|top| top.join(&found.folder)), files: inputs };
+        cache.remember(&("tree", tree.files.id()), &(&tree.files, &tree.location))?;
+
+        let own_commit = found.origin.commit_of(&found.folder, cache).map(|commit| commit[..9].to_owned());
+        Ok(Snapshot {
+            pinned,
+            commit: origin.commit(),
+            dirty: origin.is_dirty()?,
+            files,
+            subject_folder: format!("{}{}", found.mount, found.folder),
+            subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),
+            subject: tree,
+        })
+    }
+
+    fn open(&self, cache: &Cache) -> Result<(Origin, String)> {
+        let as_named = self.to_string();
+        Ok(match self {
+            Self::Folder(path) => (Origin::folder(&path.canonicalize().at(path)?), as_named),
+            Self::Archive(path) => (Origin::archive(path)?, as_named),
+            Self::Revision { repository, commit, .. } => {
+                (Origin::Commit { repository: repository.clone(), commit: commit.clone(), url: None }, commit.clone())
+            }
+            Self::Remote { url, revision } => {
+                // git runs inside the cache, where a relative path would mean something else.
+                let absolute = std::fs::canonicalize(url).map_or(url.clone(), |path| path.display().to_string());
+                let (repository, commit) = Repository::fetch(&absolute, revision, cache)?;
+                let pinned = Self::Remote { url: url.clone(), revision: commit.clone() }.to_string();
+                (Origin::Commit { repository, commit, url: Some(absolute) }, pinned)
+            }
+            Self::Crate(release) => (Origin::at(&registry::cargo::get(release, cache)?)?, as_named),
+            Self::Pypi(release) => (Origin::archive(&registry::pypi::get(release, cache)?)?, as_named),
+        })
+    }
+}

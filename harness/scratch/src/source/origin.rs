@@ -1,0 +1,95 @@
+//! The three places that files come from, behind one interface.
+
+use super::{archive::Archive, folder};
+use crate::git::Repository;
+use crate::{Cache, Error, Kind, Manifest, Result};
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub enum Origin {
+    /// Files on disk; `checkout` is set when the folder is the top of a git work tree.
+    Folder {
+        path: PathBuf,
+        checkout: Option<Repository>,
+    },
+    /// `url` is set when the repository is our copy of a remote.
+    Commit {
+        repository: Repository,
+        commit: String,
+        url: Option<String>,
+    },
+    Archive(Archive),
+}
+
+impl Origin {
+    pub fn folder(path: &Path) -> Self {
+        Self::Folder { path: path.to_owned(), checkout: Repository::at(path).filter(|_| path.join(".git").exists()) }
+    }
+
+    pub fn archive(path: &Path) -> Result<Self> {
+        Archive::open(path).map(Self::Archive)
+    }
+
+    pub fn at(path: &Path) -> Result<Self> {
+        if path.is_dir() { Ok(Self::folder(path)) } else { Self::archive(path) }
+    }
+
+    pub fn list(&self, cache: &Cache) -> Result<Manifest> {
+        match self {
+            Self::Folder { path, checkout } => folder::list(path, checkout.as_ref()),
+            Self::Commit { repository, commit, .. } => repository.list(commit),
+            Self::Archive(archive) => Ok(archive.listing(cache)?.files),
+        }
+    }
+
+    /// Puts the content of `files` into the cache, and returns those that a git clone lacks.
+    pub fn copy(&self, files: &Manifest, cache: &Cache) -> Result<Manifest> {
+        let wanted = absent(files, cache);
+        if wanted.0.is_empty() {
+            return Ok(wanted);
+        }
+        match self {
+            Self::Folder { path, .. } => folder::copy(path, &wanted, cache)?,
+            Self::Archive(archive) => archive.copy(&wanted, cache)?,
+            Self::Commit { repository, .. } => {
+                repository.copy_blobs(&wanted.0.values().map(|entry| entry.id).collect::<Vec<_>>(), cache)?;
+                return Ok(absent(&wanted, cache));
+            }
+        }
+        match absent(&wanted, cache).paths().next() {
+            Some(path) => Err(Error::Source(format!("`{path}` changed while it was being read"))),
+            None => Ok(Manifest::default()),
+        }
+    }
+
+    pub fn location(&self) -> Option<&Path> {
+        if let Self::Folder { path, .. } = self { Some(path) } else { None }
+    }
+
+    pub fn commit(&self) -> Option<String> {
+        match self {
+            Self::Folder { checkout, .. } => checkout.as_ref()?.commit("HEAD"),
+            Self::Commit { commit, .. } => Some(commit.clone()),
+            Self::Archive(_) => None,
+        }
+    }
+
+    /// The commit of the repository whose top is `folder`, if there is one.
+    pub fn commit_of(&self, folder: &str, cache: &Cache) -> Option<String> {
+        match self {
+            Self::Archive(archive) => archive.listing(cache).ok()?.commits.remove(folder),
+            _ => self.commit().filter(|_| folder.is_empty()),
+        }
+    }
+
+    pub fn is_dirty(&self) -> Result<bool> {
+        if let Self::Folder { checkout: Some(checkout), .. } = self { checkout.is_dirty() } else { Ok(false) }
+    }
+}
+
+/// The files whose content the cache does not hold.
+pub fn absent(files: &Manifest, cache: &Cache) -> Manifest {
+    let entries = files.0.par_iter().filter(|(_, entry)| entry.kind != Kind::Submodule && !cache.has(entry.id));
+    Manifest(entries.map(|(path, entry)| (path.clone(), *entry)).collect())
+}

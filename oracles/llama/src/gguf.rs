@@ -1,0 +1,50 @@
+//! Writing GGUF version 3 files that hold only metadata.
+
+const ALIGNMENT: usize = 32;
+
+pub enum Value {
+    U32(u32),
+    Bool(bool),
+    Text(&'static str),
+    Texts(Vec<Vec<u8>>),
+    I32s(Vec<i32>),
+    F32s(Vec<f32>),
+}
+
+/// The format's numbers for its value types.
+mod kind {
+    pub const U32: u32 = 4;
+    pub const I32: u32 = 5;
+    pub const F32: u32 = 6;
+    pub const BOOL: u32 = 7;
+    pub const STRING: u32 = 8;
+    pub const ARRAY: u32 = 9;
+}
+
+pub fn write(metadata: &[(&str, Value)]) -> Vec<u8> {
+    let tensors = 0u64;
+    let mut file =
+        [&b"GGUF"[..], &3u32.to_le_bytes(), &tensors.to_le_bytes(), &(metadata.len() as u64).to_le_bytes()].concat();
+    for (key, value) in metadata {
+        let (kind, content) = match value {
+            Value::U32(number) => (kind::U32, number.to_le_bytes().to_vec()),
+            Value::Bool(flag) => (kind::BOOL, vec![u8::from(*flag)]),
+            Value::Text(text) => (kind::STRING, string(text.as_bytes())),
+            Value::Texts(texts) => array(kind::STRING, texts, |text| string(text)),
+            Value::I32s(numbers) => array(kind::I32, numbers, |number| number.to_le_bytes().into()),
+            Value::F32s(numbers) => array(kind::F32, numbers, |number| number.to_le_bytes().into()),
+        };
+        file.extend([string(key.as_bytes()), kind.to_le_bytes().into(), content].concat());
+    }
+    file.resize(file.len().next_multiple_of(ALIGNMENT), 0);
+    file
+}
+
+fn string(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u64).to_le_bytes(), bytes].concat()
+}
+
+fn array<T>(item_kind: u32, items: &[T], encode: impl Fn(&T) -> Vec<u8>) -> (u32, Vec<u8>) {
+    let header = item_kind.to_le_bytes().into_iter().chain((items.len() as u64).to_le_bytes());
+    (kind::ARRAY, header.chain(items.iter().flat_map(encode)).collect())
+}

@@ -1,0 +1,10 @@
+//! What pinproof knows of llama.cpp: how to find it, how to build a probe against any revision of
+//! it, and the vocabulary that probes load.
+
+mod gguf;
+mod layout;
+mod recipe;
+pub mod vocabulary;
+
+pub use layout::Llama;
+pub use recipe::ProbeBuild;

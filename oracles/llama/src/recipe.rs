@@ -1,0 +1,159 @@
+//! Building a probe from the few files of llama.cpp that it needs.
+//!
+//! Files are chosen by name among those that the tree's own CMake compiles. A file that has been
+//! renamed beyond recognition is found later, when the probe reaches one of its symbols.
+
+use crate::layout::{LIBRARY_FOLDERS, is_library};
+use crate::vocabulary;
+use pinproof_core::probe::SERVER_FILES;
+use pinproof_scratch::Result;
+use pinproof_scratch::build::{PROBE, Project, Recipe, Role, SUBJECT, Unit};
+
+const SHARED_FILES: [(&str, &str); 5] = [
+    ("subject.h", include_str!("probe/subject.h")),
+    ("model.cpp", include_str!("probe/model.cpp")),
+    ("vocabulary.cpp", include_str!("probe/vocabulary.cpp")),
+    ("regex_once.h", include_str!("probe/regex_once.h")),
+    ("regex_once.cpp", include_str!("probe/regex_once.cpp")),
+];
+
+const VOCABULARIES: [(&str, bool); 2] = [("vocabulary.gguf", true), ("vocabulary-without-eot.gguf", false)];
+
+/// What loading a vocabulary takes.
+const LIBRARY_SUPPORT: &[&str] = &[
+    "src/llama.cpp",
+    "src/llama-arch.cpp",
+    "src/llama-impl.cpp",
+    "src/llama-mmap.cpp",
+    "src/llama-model-loader.cpp",
+    "src/llama-vocab.cpp",
+    "src/unicode.cpp",
+    "src/unicode-data.cpp",
+    "ggml/src/gguf.cpp",
+    "ggml/src/ggml-threading.cpp",
+];
+const COMMON_SUPPORT: &[&str] = &["common/common.cpp", "common/log.cpp", "common/unicode.cpp"];
+
+/// A probe's recipe, step by step.
+pub struct ProbeBuild<'a> {
+    project: &'a Project<'a>,
+    recipe: Recipe,
+}
+
+impl<'a> ProbeBuild<'a> {
+    /// The probe server, the samplers and grammar engine, and a vocabulary. `files` are the suite's own.
+    pub fn new(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Result<Self> {
+        let texts =
+            SERVER_FILES.iter().chain(&SHARED_FILES).chain(files).map(|(name, text)| (*name, text.as_bytes().to_vec()));
+        let vocabularies = VOCABULARIES.map(|(name, has_end_of_turn)| (name, vocabulary::to_gguf(has_end_of_turn)));
+        let recipe = Recipe {
+            files: texts.chain(vocabularies).collect(),
+            arguments: VOCABULARIES.map(|(name, _)| name).into(),
+            // A failed ggml assertion would otherwise start a debugger.
+            environment: vec![("GGML_NO_BACKTRACE", "1".into())],
+            ..Recipe::default()
+        };
+        let mut build = Self { project, recipe };
+        build.standalone("server.cpp");
+        if build.is_prebuilt() {
+            build.link_prebuilt()?;
+            build.probe("vocabulary.cpp", &["-O0"]);
+        } else {
+            build.standalone("model.cpp");
+            build.standalone("regex_once.cpp");
+            build.under_test(&["src/llama-sampl", "src/llama-grammar"], &[]);
+            build.support_with(LIBRARY_SUPPORT, Some("vocabulary.cpp"));
+            build.support(&["ggml/src/ggml.c"]);
+            build.support(COMMON_SUPPORT);
+        }
+        Ok(build)
+    }
+
+    fn is_prebuilt(&self) -> bool {
+        self.project.sources().next().is_none()
+    }
+
+    /// Whether the tree's build compiles a source whose path starts so.
+    pub fn has(&self, start: &str) -> bool {
+        self.sources(start).next().is_some()
+    }
+
+    fn sources(&self, start: &str) -> impl Iterator<Item = (&'a str, &'a [String])> + use<'a> {
+        let (project, start) = (self.project, format!("{SUBJECT}{start}"));
+        project
+            .sources()
+            .filter(move |source| source.starts_with(&start))
+            .filter_map(|source| Some((source, project.command(source)?)))
+    }
+
+    /// Every source whose path starts with one of `starts`, with the subject's own flags and `extra`.
+    pub fn under_test(&mut self, starts: &[&str], extra: &[&str]) {
+        for (source, command) in starts.iter().flat_map(|start| self.sources(start)).collect::<Vec<_>>() {
+            self.add(Role::UnderTest, vec![source.to_owned()], command, extra);
+        }
+    }
+
+    /// Those of `paths` that the tree has, as one unoptimised unit.
+    pub fn support(&mut self, paths: &[&str]) {
+        self.support_with(paths, None);
+    }
+
+    fn support_with(&mut self, paths: &[&str], ours: Option<&str>) {
+        let found: Vec<_> = paths.iter().filter_map(|path| self.sources(path).next()).collect();
+        let Some((_, command)) = found.first() else { return };
+        let sources =
+            found.iter().map(|(source, _)| (*source).to_owned()).chain(ours.map(|name| format!("{PROBE}{name}")));
+        self.add(Role::Support, sources.collect(), command, &["-O0", "-w"]);
+    }
+
+    /// One of our files that includes the subject's headers.
+    pub fn probe(&mut self, name: &str, extra: &[&str]) {
+        let prebuilt =
+            [&self.project.toolchain.cxx, "-std=c++17", "-DPINPROOF_PREBUILT", &format!("-I{SUBJECT}include")]
+                .map(String::from);
+        let model =
+            self.sources("common/sampling").chain(self.sources("common/common")).chain(self.sources("src/")).next();
+        self.add(
+            Role::Probe,
+            vec![format!("{PROBE}{name}")],
+            model.map_or(&prebuilt, |(_, command)| command),
+            &[extra, &["-w"]].concat(),
+        );
+    }
+
+    /// One of our files that includes nothing of the subject's, so that one object serves every tree.
+    fn standalone(&mut self, name: &str) {
+        let command = [&self.project.toolchain.cxx, "-std=c++17", "-O1"].map(String::from).into();
+        self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{name}")], command }));
+    }
+
+    fn add(&mut self, role: Role, sources: Vec<String>, command: &[String], extra: &[&str]) {
+        let mut command: Vec<String> =
+            command.iter().cloned().chain(extra.iter().map(|flag| (*flag).to_owned())).collect();
+        let uses_regex =
+            |source: &String| self.project.read_text(source).is_some_and(|text| text.contains("std::regex"));
+        if sources.iter().any(uses_regex) {
+            command.extend(["-include".into(), format!("{PROBE}regex_once.h")]);
+        }
+        self.recipe.units.push((role, Unit { sources, command }));
+    }
+
+    fn link_prebuilt(&mut self) -> Result<()> {
+        let tree = &self.project.tree;
+        let linkable = |path: &&str| is_library(path) && (path.ends_with(".a") || path.ends_with(".so"));
+        // Loadable backends are not linked against, and may need drivers that this machine lacks.
+        let is_needed = |path: &&str| {
+            path.ends_with(".a") || ["/libllama.so", "/libggml-base.so"].iter().any(|name| path.ends_with(name))
+        };
+        self.recipe.libraries =
+            tree.files.paths().filter(linkable).filter(is_needed).map(|path| format!("{SUBJECT}{path}")).collect();
+        let tops = [self.project.path()?.join(SUBJECT)].into_iter().chain(tree.location.clone());
+        let folders = tops.flat_map(|top| LIBRARY_FOLDERS.map(|folder| top.join(folder)));
+        self.recipe.environment.extend(std::env::join_paths(folders).map(|path| ("LD_LIBRARY_PATH", path)));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Recipe {
+        self.recipe
+    }
+}

@@ -1,0 +1,66 @@
+//! The user's own schemas, tool definitions and grammars.
+
+use super::schema::Instance;
+use super::{Case, SchemaCase, Script};
+use serde_json::Value;
+
+pub const EXTENSIONS: &[&str] = &["json", "jsonl", "gbnf"];
+
+/// Where the common APIs keep a tool's schema, beside its name.
+const TOOL_SCHEMAS: &[&str] = &["parameters", "input_schema", "inputSchema", "outputSchema", "schema"];
+/// What they wrap tools and response formats in.
+const WRAPPERS: &[&str] = &[
+    "tools",
+    "functions",
+    "function",
+    "function_declarations",
+    "functionDeclarations",
+    "result",
+    "response_format",
+    "json_schema",
+];
+/// An object with one of these is a schema, whatever else it holds.
+const SCHEMA_MARKS: &[&str] = &["$schema", "properties", "$ref", "$defs"];
+
+pub fn read(extension: &str, content: &[u8]) -> Result<Vec<Case>, String> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(content);
+    if is_damaged || text.contains('\0') {
+        return Err("not UTF-8 text; save it as UTF-8".into());
+    }
+    let mut cases = Vec::new();
+    if extension == "gbnf" {
+        cases.extend((!text.trim().is_empty()).then(|| Case::Gbnf(Script::exploring(text.replace("\r\n", "\n")))));
+    } else {
+        for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
+            collect(&document.map_err(|cause| format!("not JSON: {cause}"))?, &mut cases);
+        }
+    }
+    if cases.is_empty() { Err("it holds no schema, tool definition or grammar".into()) } else { Ok(cases) }
+}
+
+fn collect(value: &Value, cases: &mut Vec<Case>) {
+    if let Value::Array(items) = value {
+        return items.iter().filter(|item| item.is_object()).for_each(|item| collect(item, cases));
+    }
+    let fields = |names: &'static [&str]| names.iter().filter_map(|name| value.get(name));
+    let is_marked = fields(SCHEMA_MARKS).next().is_some();
+    let schemas: Vec<&Value> =
+        fields(TOOL_SCHEMAS).filter(|schema| schema.is_object() || schema.is_boolean()).collect();
+    let wrapped: Vec<&Value> = fields(WRAPPERS).filter(|inner| inner.is_object() || inner.is_array()).collect();
+    let is_tool_without_parameters =
+        value["name"].is_string() && value.get("type").is_none_or(|kind| kind == "function");
+    if is_marked || (schemas.is_empty() && wrapped.is_empty() && !is_tool_without_parameters) {
+        return cases.extend((value.is_object() || value.is_boolean()).then(|| with_instances(value, &Value::Null)));
+    }
+    cases.extend(schemas.into_iter().map(|schema| with_instances(schema, &value["tests"])));
+    wrapped.into_iter().for_each(|inner| collect(inner, cases));
+}
+
+/// `tests` is in the format of the JSON Schema Test Suite. A schema's own `examples` are tried too.
+fn with_instances(schema: &Value, tests: &Value) -> Case {
+    let tests =
+        tests.as_array().into_iter().flatten().filter_map(|test| Some((test.get("data")?, test["valid"].as_bool())));
+    let examples = schema["examples"].as_array().into_iter().flatten().map(|example| (example, None));
+    let instances = tests.chain(examples).map(|(data, valid)| Instance { text: data.to_string(), valid }).collect();
+    Case::Schema(SchemaCase { instances, ..SchemaCase::of(schema.clone()) })
+}

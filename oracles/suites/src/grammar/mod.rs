@@ -1,0 +1,125 @@
+//! The `grammar` suite: JSON Schema to GBNF, and the engine that turns GBNF into token masks.
+
+mod engine;
+mod gbnf;
+mod inputs;
+mod request;
+mod schema;
+
+pub use engine::Script;
+pub use schema::SchemaCase;
+
+use pinproof_core::probe::{Probe, Request};
+use pinproof_core::{Choices, Difference, Examination, Hints, Result, Sides, Suite};
+use pinproof_llama::ProbeBuild;
+use pinproof_scratch::build::{Project, Recipe};
+use serde::{Deserialize, Serialize};
+
+const PROBE_FILES: [(&str, &str); 2] =
+    [("grammar.cpp", include_str!("probe/grammar.cpp")), ("converter.cpp", include_str!("probe/converter.cpp"))];
+
+const CONVERTER: &str = "schema-converter";
+/// Where the sides agree, the references can only find what is preexisting.
+const SPOT_CHECK_ONE_IN: u64 = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Case {
+    Schema(SchemaCase),
+    Gbnf(Script),
+}
+
+pub struct Grammar;
+
+impl Suite for Grammar {
+    type Case = Case;
+
+    const NAME: &'static str = "grammar";
+    const DEFAULT_CASES: u64 = 5_000;
+    const BATCH: u64 = 50;
+    const SHRINK_ATTEMPTS: u32 = 60;
+
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
+        let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
+        let has_converter = build.has("common/json-schema");
+        if has_converter {
+            build.under_test(&["common/json-schema", "common/trie"], &[]);
+            build.support(&["common/json.cpp"]);
+            build.probe("converter.cpp", &["-O0"]);
+        }
+        build.probe("grammar.cpp", &["-O1", &format!("-DPINPROOF_CONVERTER={}", u8::from(has_converter))]);
+        Ok(build.finish())
+    }
+
+    fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {
+        if choices.chance(50) && hints.has(CONVERTER) {
+            Case::Schema(SchemaCase::of(schema::generate(choices, hints)))
+        } else {
+            Case::Gbnf(engine::generate(choices, hints))
+        }
+    }
+
+    fn input_extensions(&self) -> &'static [&'static str] {
+        inputs::EXTENSIONS
+    }
+
+    fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Case>, String> {
+        inputs::read(extension, content)
+    }
+
+    fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>> {
+        let has_converter = probe.features()?.contains(CONVERTER);
+        Ok(engine::failed_canary(probe)?.or(if has_converter { schema::failed_canary(probe)? } else { None }))
+    }
+
+    fn screen(&self, case: &Case) -> Request {
+        match case {
+            Case::Schema(case) => request::convert(&case.schema, &[]),
+            Case::Gbnf(script) => request::run(script, true),
+        }
+    }
+
+    fn is_spot_checked(&self, _: &Case, index: u64) -> bool {
+        index.is_multiple_of(SPOT_CHECK_ONE_IN)
+    }
+
+    fn examine(&self, case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
+        Ok(match case {
+            Case::Schema(_)
+                if !(sides.base.features()?.contains(CONVERTER) && sides.head.features()?.contains(CONVERTER)) =>
+            {
+                Examination::not_compared()
+            }
+            Case::Schema(case) => wrapped(schema::examine(case, sides)?, Case::Schema),
+            Case::Gbnf(script) => wrapped(engine::examine(script, sides)?, Case::Gbnf),
+        })
+    }
+
+    fn kind(&self, case: &Case) -> &'static str {
+        match case {
+            Case::Schema(_) => "schema",
+            Case::Gbnf(script) if script.lazy.is_some() => "lazy grammar",
+            Case::Gbnf(_) => "grammar",
+        }
+    }
+
+    fn title(&self, case: &Case) -> String {
+        match case {
+            Case::Schema(case) => case.to_string(),
+            Case::Gbnf(script) => script.to_string(),
+        }
+    }
+}
+
+fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<Case> {
+    let wrap = |difference: Difference<T>| difference.map_case(wrap);
+    let Examination { differences, compared, counts } = examination;
+    Examination { differences: differences.into_iter().map(wrap).collect(), compared, counts }
+}
+
+/// A text in quotes, with long runs of one character counted: `'a×2002'`.
+fn quoted(text: &str) -> String {
+    let chars: Vec<char> = text.chars().collect();
+    let run = |run: &[char]| if run.len() > 8 { format!("{}×{}", run[0], run.len()) } else { run.iter().collect() };
+    format!("'{}'", pinproof_reports::text::line(&chars.chunk_by(PartialEq::eq).map(run).collect::<String>(), 120))
+}

@@ -1,0 +1,196 @@
+//! Schemas that work on both sides: do the two grammars accept the same texts, and only valid ones?
+
+use super::conversion::{Conversion, Fed};
+use super::validity::{Reference, Validity};
+use super::{SchemaCase, json_text, simplify};
+use crate::grammar::gbnf::{self, Gbnf};
+use pinproof_core::probe::Ending;
+use pinproof_core::{Difference, Examination, Result, Sides, narrow};
+use pinproof_reports::{Class, Observation, Signature};
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+const LANGUAGE: &str = "language";
+const ATTEMPTS: usize = 60;
+/// Unlike witnesses to follow up in one schema.
+const MOST_WITNESSES: usize = 12;
+/// Ordinary texts that are run on both engines, in case those differ where the grammars do not.
+const ENGINE_TEXTS: usize = 12;
+
+/// A text that one side accepts and the other refuses at `offset`.
+#[derive(Clone, PartialEq)]
+struct Witness {
+    schema: Value,
+    text: String,
+    head_accepts: bool,
+    offset: usize,
+}
+
+impl Witness {
+    fn new(schema: &Value, text: &str, [base, head]: [Fed; 2]) -> Option<Self> {
+        let (head_accepts, offset) = (head.is_accepted, if head.is_accepted { base.bytes } else { head.bytes });
+        (base.is_accepted != head.is_accepted).then(|| Self {
+            schema: schema.clone(),
+            text: text.into(),
+            head_accepts,
+            offset,
+        })
+    }
+
+    fn is_about_layout(&self) -> bool {
+        json_text::is_layout(&self.text, self.offset)
+    }
+
+    /// The same witness under a simpler schema, or a part of it under the schema of that part.
+    fn simpler(&self) -> Vec<Self> {
+        let inner = json_text::part_at(&self.text, self.offset).into_iter().flat_map(|part| {
+            let (text, offset) =
+                (self.text[part.span.clone()].to_owned(), self.offset.min(part.span.end) - part.span.start);
+            simplify::governing(&self.schema, &part).into_iter().map(move |schema| Self {
+                schema,
+                text: text.clone(),
+                offset,
+                ..*self
+            })
+        });
+        let schemas = simplify::branches(&self.schema).into_iter().chain(simplify::edits(&self.schema));
+        inner.chain(schemas.map(|schema| Self { schema, text: self.text.clone(), ..*self })).collect()
+    }
+}
+
+pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Examination<SchemaCase>> {
+    let (schema, reference) = (&case.schema, Reference::new(&case.schema));
+    let grammars = conversions.each_ref().map(|conversion| Gbnf::parse(&conversion.grammar, "root").ok());
+    let is_renaming = matches!(&grammars, [Some(base), Some(head)] if base.is_renaming_of(head));
+    let texts = case
+        .witness
+        .clone()
+        .map_or_else(|| candidates(case, &reference, &grammars, is_renaming), |witness| vec![witness]);
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    let Some(runs) = Conversion::of_both(schema, &texts, sides)? else { return Ok(Examination::not_compared()) };
+
+    let observe =
+        |summaries: [&str; 2]| [0, 1].map(|side| Observation::new(summaries[side], &conversions[side].grammar));
+    let (mut differences, mut followed, mut shared) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for ((text, base), head) in texts.iter().zip(&runs[0].fed).zip(&runs[1].fed) {
+        match (Witness::new(schema, text, [*base, *head]), reference.judge(text)) {
+            (Some(witness), validity) => {
+                let place = (!witness.is_about_layout())
+                    .then(|| (json_text::path_to(text, witness.offset), validity.is_invalid()));
+                if followed.len() < MOST_WITNESSES && followed.insert((witness.head_accepts, place)) {
+                    differences.push(attributed(witness, conversions, sides)?);
+                }
+            }
+            (None, Validity::Invalid(keyword)) if base.is_accepted && shared.insert(keyword.clone()) => {
+                let signature = Signature::new("only valid instances", &keyword, "accepts", "accepts");
+                let observations = observe([&format!("accepts it, which breaks {keyword}"); 2].map(String::as_str));
+                differences.push(Difference::new(
+                    signature,
+                    Class::Preexisting,
+                    SchemaCase::on(schema.clone(), (*text).into()),
+                    observations,
+                ));
+            }
+            _ => {}
+        }
+    }
+
+    let fed = runs[0].fed.len().min(runs[1].fed.len());
+    let endings = runs.each_ref().map(|run| if run.fed.len() == fed { run.ending.clone() } else { Ending::Returned });
+    if let Some(text) = texts.get(fed).filter(|_| endings[0] != endings[1]) {
+        let [base, head] = endings.each_ref().map(Ending::describe);
+        let class = Class::of_difference(endings[0] != Ending::Returned, endings[1] != Ending::Returned);
+        let case = SchemaCase::on(schema.clone(), (*text).into());
+        differences.push(Difference::new(
+            Signature::new("matching", "a converted grammar", &base, &head),
+            class,
+            case,
+            observe([&base, &head]),
+        ));
+    }
+
+    let has_witness = differences.iter().any(|difference| difference.class != Class::Preexisting);
+    if conversions[0].grammar != conversions[1].grammar && (is_renaming || !has_witness) {
+        let (site, class) =
+            if is_renaming { ("rule names", Class::Benign) } else { ("no witness found", Class::Changed) };
+        let mut difference = Difference::new(
+            Signature::new("text", site, "differs", "differs"),
+            class,
+            case.clone(),
+            observe(["this text", "another text"]),
+        );
+        difference.results = vec![pinproof_core::digest(&(&conversions[0].grammar, &conversions[1].grammar))];
+        // One witness says nothing of the rest of the language, so it settles only itself.
+        difference.class = if case.witness.is_some() { Class::Benign } else { difference.class };
+        differences.push(difference);
+    }
+    Ok(Examination::of(differences))
+}
+
+/// The texts worth running on both sides, the shortest first.
+fn candidates(
+    case: &SchemaCase,
+    reference: &Reference,
+    grammars: &[Option<Gbnf>; 2],
+    is_renaming: bool,
+) -> Vec<String> {
+    let mut texts: Vec<String> = case.instances.iter().map(|instance| instance.text.clone()).collect();
+    if let ([Some(base), Some(head)], false) = (grammars, is_renaming) {
+        let mut layout_seen = FxHashSet::default();
+        let mut found = gbnf::disagreements([base, head]);
+        found.sort_by_key(|disagreement| disagreement.text.len());
+        found.retain(|found| !json_text::is_layout(&found.text, found.offset) || layout_seen.insert(found.accepted_by));
+        texts.extend(found.into_iter().map(|disagreement| disagreement.text));
+    }
+    for grammar in grammars.iter().flatten().skip(usize::from(is_renaming)) {
+        texts.extend(reference.suspects(&case.schema, grammar));
+        if is_renaming {
+            texts.extend(gbnf::Sentences::new(grammar).at_bounds(&[2]).into_iter().take(ENGINE_TEXTS));
+        }
+    }
+    texts.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    texts.dedup();
+    texts
+}
+
+fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
+    let mut grammars = conversions.each_ref().map(|conversion| conversion.grammar.clone());
+    let was_valid = Reference::new(&witness.schema).schema_is_valid();
+    // Layout is the same in every schema, so it needs no keyword.
+    let attempts = if witness.is_about_layout() { 0 } else { ATTEMPTS };
+    let witness = narrow(witness, attempts, Witness::simpler, |candidate| {
+        let Some([base, head]) = Conversion::of_both(&candidate.schema, &[&candidate.text], sides)? else {
+            return Ok(false);
+        };
+        let again = base
+            .fed
+            .first()
+            .zip(head.fed.first())
+            .and_then(|(base, head)| Witness::new(&candidate.schema, &candidate.text, [*base, *head]));
+        let shows =
+            again.as_ref() == Some(candidate) && (!was_valid || Reference::new(&candidate.schema).schema_is_valid());
+        if shows {
+            grammars = [base.grammar, head.grammar];
+        }
+        Ok(shows)
+    })?;
+
+    let reference = Reference::new(&witness.schema);
+    let (site, validity) = match witness.is_about_layout() {
+        true => ("whitespace".into(), Validity::Unknown),
+        false if reference.schema_is_valid() => (simplify::site(&witness.schema), reference.judge(&witness.text)),
+        false => ("an invalid schema".into(), Validity::Unknown),
+    };
+    let accepts = [!witness.head_accepts, witness.head_accepts];
+    let kinds = accepts.map(|accepts| if accepts { "accepts" } else { "refuses" });
+    // A grammar may refuse a valid instance without being wrong.
+    let class = Class::of_difference(accepts[0] && validity.is_invalid(), accepts[1] && validity.is_invalid());
+    let observe = |side: usize| match &validity {
+        Validity::Invalid(keyword) if accepts[side] => {
+            Observation::new(format!("accepts it, which breaks {keyword}"), &grammars[side])
+        }
+        _ => Observation::new(kinds[side], &grammars[side]),
+    };
+    let signature = Signature::new(LANGUAGE, &site, kinds[0], kinds[1]);
+    Ok(Difference::new(signature, class, SchemaCase::on(witness.schema, witness.text), [0, 1].map(observe)))
+}

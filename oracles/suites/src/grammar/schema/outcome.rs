@@ -1,0 +1,86 @@
+//! Schemas for which at least one side has no working grammar.
+
+use super::conversion::{Conversion, Kind};
+use super::validity::{Reference, Validity};
+use super::{SchemaCase, simplify};
+use crate::grammar::gbnf::Gbnf;
+use crate::grammar::quoted;
+use pinproof_core::probe::{Ending, Probe};
+use pinproof_core::{Difference, Result, Sides, narrow};
+use pinproof_reports::{Class, Observation, Signature};
+use serde_json::Value;
+
+const ATTEMPTS: usize = 60;
+const ATTEMPTS_ON_A_HANG: usize = 24;
+
+pub fn examine(schema: &Value, conversions: [Conversion; 2], sides: &mut Sides) -> Result<Vec<Difference<SchemaCase>>> {
+    let kinds = conversions.each_ref().map(|conversion| conversion.kind.clone());
+    let mut differences = Vec::new();
+    if kinds[0] == kinds[1] && conversions[0].grammar != conversions[1].grammar {
+        let signature = Signature::new("text", "a grammar that neither side can use", "differs", "differs");
+        let observations =
+            conversions.each_ref().map(|conversion| Observation::new(conversion.kind.describe(), &conversion.grammar));
+        differences.push(Difference::new(signature, Class::Benign, SchemaCase::of(schema.clone()), observations));
+    }
+    if kinds[0] != kinds[1] || kinds[0].is_broken() {
+        differences.push(attributed(schema, conversions, sides)?);
+    }
+    Ok(differences)
+}
+
+fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
+    let kinds = conversions.each_ref().map(|conversion| conversion.kind.clone());
+    let was_valid = Reference::new(schema).schema_is_valid();
+    let attempts = if kinds.contains(&Kind::Stopped(Ending::Exhausted)) { ATTEMPTS_ON_A_HANG } else { ATTEMPTS };
+    let simpler = |schema: &Value| [simplify::parts(schema), simplify::edits(schema)].concat();
+    let schema = narrow(schema.clone(), attempts, simpler, |candidate| {
+        let same = Conversion::of_both(candidate, &[], sides)?
+            .filter(|again| again[0].kind == kinds[0] && again[1].kind == kinds[1]);
+        // A step may mend an invalid schema, but must not break a valid one and so find another cause.
+        let same = same.filter(|_| !was_valid || Reference::new(candidate).schema_is_valid());
+        Ok(same.map(|again| conversions = again).is_some())
+    })?;
+
+    let reference = Reference::new(&schema);
+    let mut judged = Vec::new();
+    for (conversion, probe) in conversions.iter().zip(sides.both()) {
+        let admitted = admitted_invalid(&schema, &reference, conversion, probe)?;
+        let is_wrong = conversion.kind.is_broken()
+            || (conversion.kind.is_refusal() && reference.schema_is_valid())
+            || admitted.is_some();
+        judged.push((
+            is_wrong,
+            Observation::new(admitted.unwrap_or_else(|| conversion.kind.describe()), &conversion.grammar),
+        ));
+    }
+    let site = match &kinds {
+        [base, head] if base.is_refusal() && head.is_refusal() => "the class of the exception".into(),
+        [base, head] if !reference.schema_is_valid() && !base.is_broken() && !head.is_broken() => {
+            "an invalid schema".into()
+        }
+        _ => simplify::site(&schema),
+    };
+    let class = if kinds[0] == kinds[1] { Class::Preexisting } else { Class::of_difference(judged[0].0, judged[1].0) };
+    let signature = Signature::new("conversion", &site, &kinds[0].describe(), &kinds[1].describe());
+    let (head, base) = (judged.remove(1).1, judged.remove(0).1);
+    Ok(Difference { signature, class, case: SchemaCase::of(schema), base, head, results: Vec::new() })
+}
+
+/// A description of an invalid text that this side's grammar accepts, if one is found.
+fn admitted_invalid(
+    schema: &Value,
+    reference: &Reference,
+    conversion: &Conversion,
+    probe: &mut Probe,
+) -> Result<Option<String>> {
+    let (Kind::Works, Ok(grammar)) = (&conversion.kind, Gbnf::parse(&conversion.grammar, "root")) else {
+        return Ok(None);
+    };
+    let suspects = reference.suspects(schema, &grammar);
+    let texts: Vec<&str> = suspects.iter().map(String::as_str).collect();
+    let fed = Conversion::of(schema, &texts, probe)?.fed;
+    Ok(texts.into_iter().zip(fed).find(|(_, fed)| fed.is_accepted).and_then(|(text, _)| match reference.judge(text) {
+        Validity::Invalid(keyword) => Some(format!("accepts {}, which breaks {keyword}", quoted(text))),
+        _ => None,
+    }))
+}

@@ -1,0 +1,298 @@
+//! A sampler case. The probe reads these types field by field, so their order is the wire format.
+
+use super::Real;
+use borsh::BorshSerialize;
+use pinproof_llama::vocabulary::Token;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+pub struct Case {
+    /// Use the vocabulary that has no end-of-turn token.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub without_eot: bool,
+    /// The id of the first candidate; the others follow it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_id: u32,
+    pub logits: Logits,
+    pub pipeline: Pipeline,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Logits {
+    /// The same at every draw.
+    Given(Vec<Real>),
+    /// New at every draw, and the same again after a reset.
+    Seeded { count: u32, shape: Shape, scale: Real, seed: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shape {
+    Normal,
+    Equal,
+    Ascending,
+    Descending,
+    Ties,
+    Masked,
+    Dominant,
+    Hostile,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pipeline {
+    Alone(Stage),
+    Chain(Vec<Stage>),
+    /// A chain inside a user-written sampler that drops the second accept of a sampled token.
+    Wrapped(Vec<Stage>),
+    Common(Box<Options>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Greedy,
+    Dist {
+        seed: u32,
+    },
+    TopK {
+        k: i32,
+    },
+    TopP {
+        p: Real,
+        min_keep: u32,
+    },
+    MinP {
+        p: Real,
+        min_keep: u32,
+    },
+    Typical {
+        p: Real,
+        min_keep: u32,
+    },
+    Temp {
+        t: Real,
+    },
+    TempExt {
+        t: Real,
+        delta: Real,
+        exponent: Real,
+    },
+    Xtc {
+        p: Real,
+        threshold: Real,
+        min_keep: u32,
+        seed: u32,
+    },
+    TopNSigma {
+        n: Real,
+    },
+    Mirostat {
+        seed: u32,
+        tau: Real,
+        eta: Real,
+        m: i32,
+    },
+    MirostatV2 {
+        seed: u32,
+        tau: Real,
+        eta: Real,
+    },
+    Penalties {
+        last_n: i32,
+        repeat: Real,
+        frequency: Real,
+        presence: Real,
+    },
+    Dry {
+        multiplier: Real,
+        base: Real,
+        allowed_length: i32,
+        last_n: i32,
+        breakers: Vec<String>,
+    },
+    AdaptiveP {
+        target: Real,
+        decay: Real,
+        seed: u32,
+    },
+    LogitBias(Vec<(i32, Real)>),
+    Infill,
+    Softmax,
+    Grammar(String),
+    /// A null pointer, as a failed constructor leaves one.
+    Null,
+}
+
+/// The parameters of the `common` sampler that differ from its defaults.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(default)]
+pub struct Options {
+    pub seed: u32,
+    /// Numeric fields of `common_params_sampling`, by name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub set: BTreeMap<String, Real>,
+    /// The stage list, one letter a stage.
+    #[serde(skip_serializing_if = "is_default")]
+    pub samplers: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub logit_bias: Vec<(i32, Real)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub grammar: String,
+    /// Any trigger makes the grammar lazy.
+    #[serde(skip_serializing_if = "is_default")]
+    pub triggers: Vec<Trigger>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub grammar_first: bool,
+    /// Text that the template has already put at the start of the grammar's output.
+    #[serde(skip_serializing_if = "is_default")]
+    pub generation_prompt: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning: Option<Reasoning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trigger {
+    Word(String),
+    Pattern(String),
+    FullPattern(String),
+    Token(Token),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+pub struct Reasoning {
+    pub budget: i32,
+    pub start: Token,
+    pub end: Token,
+    pub forced: Vec<Token>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    /// Apply, then accept the pick if there is one.
+    Draw,
+    /// Apply without accepting.
+    Apply,
+    /// `llama_sampler_sample`. A wrapped chain then accepts the token again, as its users do.
+    Sample,
+    /// Tokens of a prompt.
+    Accept(Vec<u32>),
+    /// Tokens that count as generated, which the `common` sampler tells from a prompt's.
+    Emit(Vec<Token>),
+    /// Verify a draft, as speculative decoding does.
+    Speculate(Vec<u32>),
+    Reset,
+    /// Go on with a clone, and free the original.
+    Clone,
+    /// Go on with a new pipeline that the state was copied into.
+    Copy,
+    /// Take the stage at this index out of the chain.
+    Remove(i32),
+    /// Read the `common` sampler's defaults.
+    Defaults,
+    /// Holds a step's place in the variants that properties are checked with.
+    Wait,
+}
+
+impl Case {
+    pub fn new(pipeline: Pipeline, logits: Logits, steps: Vec<Step>) -> Self {
+        Self { without_eot: false, first_id: 0, logits, pipeline, steps }
+    }
+}
+
+impl Logits {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Given(values) => values.len(),
+            Self::Seeded { count, .. } => *count as usize,
+        }
+    }
+}
+
+impl Pipeline {
+    /// Empty for the `common` sampler, which chooses its own.
+    pub fn stages(&self) -> &[Stage] {
+        match self {
+            Self::Alone(stage) => std::slice::from_ref(stage),
+            Self::Chain(stages) | Self::Wrapped(stages) => stages,
+            Self::Common(_) => &[],
+        }
+    }
+}
+
+impl Stage {
+    /// The name that llama.cpp gives it.
+    pub fn name(&self) -> String {
+        variant(self).0
+    }
+
+    /// Whether it picks a token.
+    pub fn selects(&self) -> bool {
+        matches!(
+            self,
+            Self::Greedy | Self::Dist { .. } | Self::Mirostat { .. } | Self::MirostatV2 { .. } | Self::AdaptiveP { .. }
+        )
+    }
+}
+
+/// An enum value's name and content, as its JSON gives them.
+fn variant(value: &impl Serialize) -> (String, Value) {
+    match serde_json::to_value(value).expect("a case is plain data") {
+        Value::Object(fields) => fields.into_iter().next().unwrap_or_default(),
+        name => (name.as_str().unwrap_or_default().to_owned(), Value::Null),
+    }
+}
+
+/// `top-p(0.5, 1)`.
+fn call(value: &impl Serialize) -> String {
+    let (name, content) = variant(value);
+    let arguments: Vec<&Value> = match &content {
+        Value::Null => return name,
+        Value::Object(fields) => fields.values().collect(),
+        Value::Array(items) if items.len() > 8 => return format!("{name}({} items)", items.len()),
+        Value::Array(items) => items.iter().collect(),
+        one => vec![one],
+    };
+    format!("{name}({})", joined(arguments, ToString::to_string))
+}
+
+fn joined<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> String {
+    items.into_iter().map(show).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pipeline {
+            Pipeline::Common(_) if self.steps == [Step::Defaults] => {
+                return formatter.write_str("the common sampler's defaults");
+            }
+            Pipeline::Common(options) => {
+                write!(formatter, "common({})", joined(options.settings(), |(name, value)| format!("{name} {value}")))
+            }
+            Pipeline::Wrapped(stages) => write!(formatter, "wrapped({})", joined(stages, call)),
+            other => formatter.write_str(&joined(other.stages(), call)),
+        }?;
+        match &self.logits {
+            Logits::Given(values) => write!(formatter, " on [{}]", joined(values, ToString::to_string)),
+            Logits::Seeded { count, shape, .. } => write!(formatter, " on {count} {} logits", call(shape)),
+        }?;
+        if self.steps != [Step::Draw] {
+            let run = |steps: &[Step]| {
+                if steps.len() > 1 { format!("{} x{}", call(&steps[0]), steps.len()) } else { call(&steps[0]) }
+            };
+            write!(formatter, ": {}", joined(self.steps.chunk_by(PartialEq::eq), run))?;
+        }
+        Ok(())
+    }
+}

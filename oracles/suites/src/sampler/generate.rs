@@ -1,0 +1,128 @@
+//! The generator of sampler cases.
+
+use super::Real;
+use super::case::{Case, Logits, Options, Pipeline, Shape, Stage, Step};
+use super::stages::Parameters;
+use pinproof_core::{Choices, Hints};
+use pinproof_llama::vocabulary::{self, Token};
+
+/// Past this many candidates a case gets few steps, because its trace holds every list.
+const MANY_CANDIDATES: u32 = 2000;
+
+pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
+    let logits = choices.span(|choices| logits(choices, hints));
+    let count = logits.count() as u32;
+    let first_id = choices.maybe(12, |choices| choices.pick(&[1, 6, Token::END.id() - 4, 100])).unwrap_or(0);
+    let within_vocabulary = (first_id + count) as usize <= vocabulary::SIZE;
+    let parameters = Parameters { hints, candidates: count, within_vocabulary };
+    let pipeline = choices.span(|choices| pipeline(choices, &parameters));
+    let most = if count > MANY_CANDIDATES { 3 } else { 16 };
+    let mut steps = choices.list(0..=most, 82, |choices| step(choices, &pipeline, &parameters));
+    steps.push(Step::Draw);
+    Case { without_eot: choices.chance(20), first_id, logits, pipeline, steps }
+}
+
+fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
+    // ln 2 and ln 3 give probabilities that are simple fractions; 10 is where bucket sorting ends.
+    const VALUES: &[f32] = &[
+        0.0,
+        1.0,
+        0.0,
+        1.0,
+        2.0,
+        -1.0,
+        0.5,
+        3.0,
+        f32::NEG_INFINITY,
+        std::f32::consts::LN_2,
+        1.0986123,
+        -2.0,
+        10.0,
+        -200.0,
+    ];
+    const HOSTILE: &[f32] = &[f32::NEG_INFINITY, f32::INFINITY, f32::NAN, f32::MAX, -0.0];
+    let count = match choices.weighted(&[4200, 3200, 1000, 1350, 230, 18, 2]) {
+        0 => {
+            let fewest = usize::from(!choices.chance(2));
+            let value = |choices: &mut Choices| {
+                Real(if choices.chance(1) { choices.pick(HOSTILE) } else { choices.pick(VALUES) })
+            };
+            return Logits::Given(choices.list(fewest..=8, 75, value));
+        }
+        1 => choices.range(1..=16),
+        2 => choices.range(17..=80),
+        3 => hints.threshold(choices, 400, &[128, 256, 130, 200, 320]),
+        4 => hints.threshold(choices, 2000, &[1024, 1026, 1500]),
+        5 => hints.threshold(choices, 10_000, &[4096]),
+        _ => 32_000,
+    };
+    let shapes = [
+        Shape::Normal,
+        Shape::Equal,
+        Shape::Ascending,
+        Shape::Descending,
+        Shape::Ties,
+        Shape::Masked,
+        Shape::Dominant,
+        Shape::Hostile,
+    ];
+    let shape = shapes[choices.weighted(&[40, 12, 6, 6, 16, 12, 6, 2])];
+    Logits::Seeded {
+        count,
+        shape,
+        scale: Real(choices.pick(&[1.0, 2.0, 0.25, 4.0, 12.0])),
+        seed: choices.range(0..=9999),
+    }
+}
+
+fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
+    let stages = |choices: &mut Choices, selector_percent| {
+        let mut stages = choices.list(0..=5, 62, |choices| parameters.filter(choices));
+        stages.extend(choices.maybe(selector_percent, |choices| parameters.selector(choices)));
+        stages
+    };
+    match choices.weighted(&[330, 100, 420, 40, 107, 3]) {
+        0 => Pipeline::Alone(parameters.filter(choices)),
+        1 => Pipeline::Alone(parameters.selector(choices)),
+        3 => Pipeline::Wrapped(stages(choices, 95)),
+        4 if parameters.hints.has("common") => {
+            let whole = Parameters { candidates: vocabulary::SIZE as u32, within_vocabulary: true, ..*parameters };
+            Pipeline::Common(Box::new(Options::generate(choices, &whole)))
+        }
+        5 => Pipeline::Alone(Stage::Null),
+        _ => Pipeline::Chain(stages(choices, 80)),
+    }
+}
+
+fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> Step {
+    let (is_common, has) = (matches!(pipeline, Pipeline::Common(_)), |feature| parameters.hints.has(feature));
+    let emitted = [Token::THINK, Token::END_THINK, Token::byte(b'a'), Token::byte(0xC3)];
+    match choices.weighted(&[52, 5, 17, 5, 5, 3, 8, 2, 3]) {
+        1 => Step::Apply,
+        2 => Step::Accept(history(choices)),
+        3 => Step::Reset,
+        4 => Step::Clone,
+        5 if has("copy") => Step::Copy,
+        6 if matches!(pipeline, Pipeline::Common(options) if options.reasoning.is_some()) => {
+            Step::Emit(choices.list(1..=3, 30, |choices| emitted[choices.weighted(&[6, 2, 1, 1])]))
+        }
+        6 if has("sample") && pipeline.stages().last().is_some_and(Stage::selects) => Step::Sample,
+        7 if is_common => Step::Defaults,
+        7 if matches!(pipeline, Pipeline::Chain(stages) if !stages.last().is_some_and(Stage::selects)) => {
+            Step::Remove(choices.pick(&[0, 1, 2, -1]))
+        }
+        8 if is_common => Step::Speculate(choices.list(0..=3, 70, |choices| choices.pick(&[0, 1, 2, Token::END.id()]))),
+        _ => Step::Draw,
+    }
+}
+
+/// Few distinct tokens, often as a repeated phrase: what the repetition penalties look for.
+fn history(choices: &mut Choices) -> Vec<u32> {
+    let phrase = choices.list(1..=6, 60, |choices| choices.pick(&[0, 1, 2, 3, 0, 1, 12]));
+    let length = choices.span(|choices| match choices.weighted(&[50, 42, 8]) {
+        0 => phrase.len() as u32,
+        1 => choices.range(2..=14),
+        _ => choices.range(60..=150),
+    });
+    phrase.into_iter().cycle().take(length as usize).collect()
+}

@@ -1,0 +1,228 @@
+//! The judge: traces in, differences out.
+
+use super::candidates::{Aspect, Candidates};
+use super::case::{Case, Logits, Pipeline, Step};
+use super::definitions;
+use super::trace::{ApplyKey, Call, Operation, StepNumber, Stop, Trace, stage_of};
+use pinproof_core::{Difference, digest};
+use pinproof_reports::{Class, Observation, Signature};
+use std::collections::{BTreeMap, HashMap};
+
+/// The site of what the `common` sampler does outside its stages.
+pub const COMMON: &str = "common";
+/// The site of what a chain does outside its stages.
+const CHAIN: &str = "chain";
+const RETURNS: &str = "returns";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Property {
+    Clone,
+    Copy,
+    Reset,
+}
+
+impl Property {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Clone => "a clone continues alike",
+            Self::Copy => "a copy continues alike",
+            Self::Reset => "a reset repeats",
+        }
+    }
+}
+
+/// One side's trace, and the traces of the variants that it must agree with.
+pub struct Observed<'a> {
+    trace: &'a Trace,
+    applies: HashMap<ApplyKey<'a>, (usize, &'a Candidates)>,
+    variants: Vec<(Property, &'a Trace, HashMap<ApplyKey<'a>, (usize, &'a Candidates)>)>,
+}
+
+/// One output of one side, and the rule that it breaks.
+struct Output<'a> {
+    candidates: &'a Candidates,
+    property: Option<Property>,
+    definition: Option<definitions::Broken>,
+}
+
+impl<'a> Observed<'a> {
+    pub fn new(trace: &'a Trace, variants: &'a [(Property, Trace)]) -> Self {
+        let applies = |trace: &'a Trace| trace.applies().map(|(key, place, output)| (key, (place, output))).collect();
+        let variants = variants.iter().map(|(property, trace)| (*property, trace, applies(trace))).collect();
+        Self { trace, applies: applies(trace), variants }
+    }
+
+    fn apply(&self, case: &Case, key: &ApplyKey) -> Option<Output<'a>> {
+        let (place, candidates) = *self.applies.get(key)?;
+        let Call { label, operation: Operation::Apply { input, .. }, .. } = &self.trace.calls[place] else {
+            return None;
+        };
+        let broken =
+            self.variants.iter().find(|(.., applies)| applies.get(key).is_some_and(|(_, other)| *other != candidates));
+        let stage = stage_of(&case.pipeline, label);
+        let definition =
+            stage.and_then(|stage| definitions::check(stage, input, candidates, || self.trace.history(place)));
+        Some(Output { candidates, property: broken.map(|(property, ..)| *property), definition })
+    }
+
+    fn result(&self, place: usize) -> Output<'a> {
+        let (step, candidates) = &self.trace.results[place];
+        let disagrees =
+            |variant: &Trace| variant.results.iter().any(|(other, result)| other == step && result != candidates);
+        let broken = self.variants.iter().find(|(_, variant, _)| disagrees(variant));
+        Output { candidates, property: broken.map(|(property, ..)| *property), definition: None }
+    }
+}
+
+impl Output<'_> {
+    fn broken_rule(&self) -> Option<&'static str> {
+        self.property.map(Property::name).or(self.definition.map(definitions::Broken::name))
+    }
+}
+
+struct Judgement<'a> {
+    case: &'a Case,
+    differences: Vec<Difference<Case>>,
+}
+
+pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
+    let mut judgement = Judgement { case, differences: Vec::new() };
+    let traces = sides.each_ref().map(|side| side.trace);
+    let parted = judgement.whole_pipeline(&sides);
+    for (key, ..) in traces[0].applies().take_while(|(key, ..)| parted.is_none_or(|step| key.0 <= step)) {
+        if let [Some(base), Some(head)] = sides.each_ref().map(|side| side.apply(case, &key)) {
+            judgement.outputs(&judgement.site(Some(key.1)), [base, head]);
+        }
+    }
+    // Once the sides have parted, their histories differ, and how they end says nothing more.
+    if parted.is_none() {
+        judgement.stops(traces);
+    }
+    judgement.defaults(traces);
+    judgement.differences
+}
+
+impl Judgement<'_> {
+    fn site(&self, label: Option<&str>) -> String {
+        match (label, &self.case.pipeline) {
+            (Some(label), pipeline) => stage_of(pipeline, label).map_or(label.into(), |stage| stage.name()),
+            (None, Pipeline::Common(_)) => COMMON.into(),
+            (None, _) => CHAIN.into(),
+        }
+    }
+
+    /// Judges what no stage answers for, and returns the step at which the sides part.
+    fn whole_pipeline(&mut self, sides: &[Observed; 2]) -> Option<StepNumber> {
+        let [base, head] = sides.each_ref().map(|side| side.trace);
+        // A user-written stage sees every call, so in a chain the calls themselves are behaviour.
+        let is_same = |a: &Call, b: &Call| (a.step, &a.label, &a.operation) == (b.step, &b.label, &b.operation);
+        let mismatch = base.calls.iter().zip(&head.calls).find(|(a, b)| !is_same(a, b));
+        if let Some((a, b)) = mismatch.filter(|_| !matches!(self.case.pipeline, Pipeline::Common(_))) {
+            let observe = |call: &Call| Observation::new(self.describe(call), "");
+            let signature = Signature::new("calls", CHAIN, RETURNS, RETURNS);
+            self.differences.push(Difference::new(signature, Class::Changed, self.case.clone(), [a, b].map(observe)));
+            return Some(a.step.min(b.step));
+        }
+        let mut is_first_fault = true;
+        for (place, ((step, ours), (_, theirs))) in base.results.iter().zip(&head.results).enumerate() {
+            let outputs = sides.each_ref().map(|side| side.result(place));
+            let is_wrong = outputs.iter().any(|output| output.property.is_some());
+            if ours != theirs || (is_wrong && std::mem::take(&mut is_first_fault)) {
+                self.outputs(&self.site(None), outputs);
+            }
+            if ours.differs_from(theirs).is_some_and(|aspect| aspect != Aspect::Rounding) {
+                return Some(*step);
+            }
+        }
+        None
+    }
+
+    fn describe(&self, call: &Call) -> String {
+        let what = match &call.operation {
+            Operation::Build => "is built".into(),
+            Operation::Apply { input, .. } => format!("is given {}", input.summary(Aspect::Survivors)),
+            Operation::Accept(token) => format!("accepts {token}"),
+            Operation::Reset => "is reset".into(),
+            Operation::Clone => "is cloned".into(),
+        };
+        format!("step {}: {} {what}", call.step, self.site(Some(&call.label)))
+    }
+
+    fn outputs(&mut self, site: &str, [base, head]: [Output; 2]) {
+        let rules = [base.broken_rule(), head.broken_rule()];
+        let aspect = base.candidates.differs_from(head.candidates);
+        let (signature, class) = match (aspect, rules) {
+            (None, [Some(rule), Some(_)]) => (Signature::new(rule, site, "breaks it", "breaks it"), Class::Preexisting),
+            (None, _) => return,
+            (Some(Aspect::Rounding), _) => {
+                (Signature::new(Aspect::Rounding.name(), site, RETURNS, RETURNS), Class::Benign)
+            }
+            (Some(aspect), _) => {
+                // A lost state shows in any aspect. A property that both sides break explains nothing.
+                let lost = base.property.xor(head.property).map(Property::name);
+                let signature = Signature::new(lost.unwrap_or(aspect.name()), site, RETURNS, RETURNS);
+                (signature, Class::of_difference(rules[0].is_some(), rules[1].is_some()))
+            }
+        };
+        let result = digest(&(base.candidates, head.candidates));
+        if let Some(known) =
+            self.differences.iter_mut().find(|known| known.signature == signature && known.class == class)
+        {
+            return known.results.push(result);
+        }
+        let observe = |ours: &Output, theirs: &Output| {
+            let shown =
+                aspect.unwrap_or(if ours.candidates.pick().is_some() { Aspect::Pick } else { Aspect::Survivors });
+            let verdict = ours.broken_rule().map(|rule| format!("; breaks \"{rule}\"")).unwrap_or_default();
+            Observation::new(ours.candidates.summary(shown) + &verdict, ours.candidates.detail(theirs.candidates))
+        };
+        let (case, results) = (self.case.clone(), vec![result]);
+        self.differences.push(Difference {
+            signature,
+            class,
+            case,
+            base: observe(&base, &head),
+            head: observe(&head, &base),
+            results,
+        });
+    }
+
+    /// Compares how the sides fare at the first place where either stops.
+    fn stops(&mut self, traces: [&Trace; 2]) {
+        let stopped = traces.into_iter().filter_map(|trace| Some((trace.stop.as_ref()?, trace.calls.len())));
+        let Some((first, _)) = stopped.min_by_key(|(stop, calls)| (stop.step, *calls)) else { return };
+        let here = |stop: &&Stop| (stop.step, &stop.label) == (first.step, &first.label);
+        let stops = traces.map(|trace| trace.stop.as_ref().filter(here));
+        let is_fatal = [0, 1].map(|side| stops[side].is_some() && traces[side].reply.ending.is_fatal());
+        let kinds = stops.map(|stop| stop.map_or(RETURNS, |stop| &stop.how));
+        let class = match (kinds[0] == kinds[1], is_fatal) {
+            (true, [true, _]) => Class::Preexisting,
+            (true, _) => return,
+            (false, [base, head]) => Class::of_difference(base, head),
+        };
+        let signature = Signature::new("ending", &self.site(first.label.as_deref()), kinds[0], kinds[1]);
+        self.differences.push(Difference::new(
+            signature,
+            class,
+            self.case.clone(),
+            kinds.map(|kind| Observation::new(kind, "")),
+        ));
+    }
+
+    fn defaults(&mut self, traces: [&Trace; 2]) {
+        let [base, head] =
+            traces.map(|trace| trace.defaults.iter().map(|(name, value)| (name, value)).collect::<BTreeMap<_, _>>());
+        for (name, ours) in base {
+            if let Some(theirs) = head.get(name).filter(|theirs| **theirs != ours) {
+                let case = Case::new(Pipeline::Common(Box::default()), Logits::Given(Vec::new()), vec![Step::Defaults]);
+                let observations = [ours, theirs].map(|value| Observation::new(format!("{name} {value}"), ""));
+                self.differences.push(Difference::new(
+                    Signature::new("default", name, RETURNS, RETURNS),
+                    Class::Changed,
+                    case,
+                    observations,
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The `sampler` suite: every public sampler alone and in chains, and the high-level `common` sampler.
+
+mod candidates;
+pub mod case;
+mod definitions;
+pub mod generate;
+mod judge;
+mod options;
+mod real;
+mod run;
+mod stages;
+mod trace;
+
+pub use real::Real;
+
+use case::{Case, Logits, Pipeline, Stage, Step};
+use pinproof_core::probe::{Probe, Request};
+use pinproof_core::{Choices, Examination, Hints, Result, Sides, Suite};
+use pinproof_llama::ProbeBuild;
+use pinproof_scratch::build::{Project, Recipe};
+
+const PROBE_FILES: [(&str, &str); 5] = [
+    ("sampler.cpp", include_str!("probe/sampler.cpp")),
+    ("stages.h", include_str!("probe/stages.h")),
+    ("spy.h", include_str!("probe/spy.h")),
+    ("logits.h", include_str!("probe/logits.h")),
+    ("high_level.h", include_str!("probe/high_level.h")),
+];
+
+/// References cost many times a plain run, and where the sides agree they can only find what is preexisting.
+const SPOT_CHECK_ONE_IN: u64 = 12;
+const SPOT_CHECK_CANDIDATES: usize = 64;
+
+pub struct Sampler;
+
+impl Suite for Sampler {
+    type Case = Case;
+
+    const NAME: &'static str = "sampler";
+    const DEFAULT_CASES: u64 = 20_000;
+    const BATCH: u64 = 200;
+    const SHRINK_ATTEMPTS: u32 = 450;
+
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
+        let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
+        // The one seam: the stages that `common` adds to its chain pass through the probe, which watches them.
+        build.under_test(&["common/sampling"], &["-Dllama_sampler_chain_add=pinproof_chain_add"]);
+        build.under_test(&["common/reasoning-budget", "common/trie"], &[]);
+        let high_level = format!("-DPINPROOF_COMMON={}", u8::from(build.has("common/sampling")));
+        build.probe("sampler.cpp", &["-O1", &high_level]);
+        Ok(build.finish())
+    }
+
+    fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {
+        generate::case(choices, hints)
+    }
+
+    fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>> {
+        let logits = Logits::Given([1.0, 3.0, 2.0].map(Real).into());
+        let ban = Stage::LogitBias(vec![(1, Real(f32::NEG_INFINITY))]);
+        for (stages, expected) in
+            [(vec![Stage::Greedy], 1), (vec![ban, Stage::TopK { k: 1 }, Stage::Dist { seed: 1 }], 2)]
+        {
+            let case = Case::new(Pipeline::Chain(stages), logits.clone(), vec![Step::Draw]);
+            if trace::record(probe, &case, &[])?.picks() != [Some(expected)] {
+                return Ok(Some(format!("{case} must pick token {expected}")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn screen(&self, case: &Case) -> Request {
+        trace::request(case, None)
+    }
+
+    fn is_spot_checked(&self, case: &Case, index: u64) -> bool {
+        index.is_multiple_of(SPOT_CHECK_ONE_IN) && case.logits.count() <= SPOT_CHECK_CANDIDATES
+    }
+
+    fn examine(&self, case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
+        run::examine(case, sides)
+    }
+
+    fn kind(&self, case: &Case) -> &'static str {
+        match &case.pipeline {
+            Pipeline::Alone(_) => "one sampler",
+            Pipeline::Chain(_) => "chain",
+            Pipeline::Wrapped(_) => "user-written wrapper",
+            Pipeline::Common(_) => "common sampler",
+        }
+    }
+
+    fn title(&self, case: &Case) -> String {
+        case.to_string()
+    }
+}

@@ -1,0 +1,74 @@
+//! Gathering the traces that the judge needs for one case.
+//!
+//! Every run but the first is forced to pass on base's outputs, so each stage meets the input that
+//! the baseline gave it, and a difference lands on the one stage that made it.
+
+use super::case::{Case, Pipeline, Step};
+use super::judge::{self, COMMON, Observed, Property};
+use super::trace::{self, Forced, Trace};
+use pinproof_core::probe::Probe;
+use pinproof_core::{Difference, Examination, Result, Sides, narrow};
+
+const NARROWING_ATTEMPTS: usize = 30;
+
+pub fn examine(case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
+    let Some(differences) = differences(case, sides)? else { return Ok(Examination::not_compared()) };
+    let attributed = differences.into_iter().map(|difference| attribute(difference, sides));
+    Ok(Examination::of(attributed.collect::<Result<_>>()?))
+}
+
+fn differences(case: &Case, sides: &mut Sides) -> Result<Option<Vec<Difference<Case>>>> {
+    let base = trace::record(sides.base, case, &[])?;
+    let forced = base.as_forced();
+    let head = trace::record(sides.head, case, &forced)?;
+    if !base.reply.is_comparable_with(&head.reply) {
+        return Ok(None);
+    }
+    let base_variants = variants(sides.base, case, &forced)?;
+    let head_variants = variants(sides.head, case, &forced)?;
+    Ok(Some(judge::judge(case, [Observed::new(&base, &base_variants), Observed::new(&head, &head_variants)])))
+}
+
+/// For each property that the case exercises, the trace of a plainer case that must give the same results.
+fn variants(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Vec<(Property, Trace)>> {
+    let mut traces = Vec::new();
+    for (property, step) in
+        [(Property::Clone, Step::Clone), (Property::Copy, Step::Copy), (Property::Reset, Step::Reset)]
+    {
+        let Some(last) = case.steps.iter().rposition(|other| *other == step) else { continue };
+        let mut variant = case.clone();
+        for other in &mut variant.steps[..=last] {
+            if *other == step || (property == Property::Reset && !matches!(other, Step::Remove(_))) {
+                *other = Step::Wait;
+            }
+        }
+        traces.push((property, trace::record(probe, &variant, forced)?));
+    }
+    Ok(traces)
+}
+
+/// A difference in the `common` sampler's own logic takes as its site the option that it cannot do without.
+fn attribute(difference: Difference<Case>, sides: &mut Sides) -> Result<Difference<Case>> {
+    if difference.signature.site != COMMON {
+        return Ok(difference);
+    }
+    let settings =
+        |case: &Case| if let Pipeline::Common(options) = &case.pipeline { options.settings() } else { Vec::new() };
+    let simpler = |case: &Case| {
+        let Pipeline::Common(options) = &case.pipeline else { return Vec::new() };
+        let without =
+            |(name, _): (String, _)| Case { pipeline: Pipeline::Common(options.without(&name).into()), ..case.clone() };
+        settings(case).into_iter().map(without).collect()
+    };
+    let (case, mut narrowed) = (difference.case.clone(), difference);
+    narrow(case, NARROWING_ATTEMPTS, simpler, |candidate| {
+        let same =
+            differences(candidate, sides)?.into_iter().flatten().find(|other| other.signature == narrowed.signature);
+        Ok(same.map(|same| narrowed = same).is_some())
+    })?;
+    // Structured options first: numbers often only set the scene for them.
+    let needed =
+        settings(&narrowed.case).into_iter().min_by_key(|(name, value)| (value.is_number(), name != "grammar"));
+    narrowed.signature.site = format!("{COMMON} with {}", needed.map_or("its defaults".into(), |(name, _)| name));
+    Ok(narrowed)
+}

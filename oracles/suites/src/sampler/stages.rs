@@ -1,0 +1,169 @@
+//! Generating one stage and its parameters.
+
+use super::Real;
+use super::case::Stage;
+use pinproof_core::{Choices, Hints};
+
+pub const GRAMMARS: &[&str] = &[
+    "root ::= [ab]+",
+    "root ::= [a-c01]*",
+    "root ::= \"a\" [bx]* \"z\"",
+    "root ::= \"ab\" | \"c\"",
+    "root ::= (\"a\"",
+];
+
+/// Draws parameters that matter for a given number of candidates.
+pub struct Parameters<'a> {
+    pub hints: &'a Hints,
+    pub candidates: u32,
+    /// Whether every candidate is a token of the vocabulary.
+    pub within_vocabulary: bool,
+}
+
+/// Infill compares every pair of candidates.
+const INFILL_CANDIDATES: u32 = 40;
+
+impl Parameters<'_> {
+    /// Mostly a value that people use; else one at an edge, anywhere up to `most`, or from the changed lines.
+    fn real(&self, choices: &mut Choices, usual: &[f32], edges: &[f32], most: f32) -> Real {
+        Real(choices.span(|choices| match choices.weighted(&[60, 15, 20, 5]) {
+            0 => choices.pick(usual),
+            1 => choices.pick(edges),
+            2 => most * choices.range(0..=1000) as f32 / 1000.0,
+            _ => {
+                let value = self
+                    .hints
+                    .constant(choices, |value| value <= f64::from(most))
+                    .map_or(usual[0], |value| value as f32);
+                choices.pick(&[value, value.next_down(), value.next_up()])
+            }
+        }))
+    }
+
+    /// Halves and quarters are sums that equal logits reach exactly.
+    pub fn probability(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[0.5, 0.25, 0.75, 0.1, 0.9, 0.05, 0.95, 0.125], &[1.0, 0.0, -1.0, 1.5, 0.999, 0.001], 1.0)
+    }
+
+    pub fn temperature(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[2.0, 0.5, 0.8, 1.0, 1.2], &[0.0, -1.0, 0.001, 100.0], 3.0)
+    }
+
+    pub fn weight(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[0.0, 1.0, 0.5, 2.0], &[-1.0, 0.1, 10.0], 3.0)
+    }
+
+    pub fn factor(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[2.0, 1.0, 1.5, 1.1, 1.75], &[0.5, 0.0, -1.0, 100.0], 4.0)
+    }
+
+    pub fn surprise(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[1.0, 5.0, 2.0, 0.5, 3.0], &[0.0, -1.0, 20.0], 8.0)
+    }
+
+    pub fn rate(&self, choices: &mut Choices) -> Real {
+        self.real(choices, &[1.0, 0.1, 0.5], &[0.0, 2.0], 1.0)
+    }
+
+    /// A number of candidates: small, near their count, or near a size where sorting changes its method.
+    pub fn size(&self, choices: &mut Choices) -> i32 {
+        choices.span(|choices| match choices.weighted(&[35, 25, 20, 12, 8]) {
+            0 => choices.range(1..=4) as i32,
+            1 => choices.range(1..=self.candidates.max(1)) as i32,
+            2 => self.candidates as i32 + choices.pick(&[0, -1, 1]),
+            3 => self.hints.threshold(choices, 5000, &[40, 128, 256]) as i32,
+            _ => choices.pick(&[0, -1, i32::MAX]),
+        })
+    }
+
+    pub fn min_keep(&self, choices: &mut Choices) -> u32 {
+        choices.maybe(40, |choices| self.size(choices).unsigned_abs()).unwrap_or(0)
+    }
+
+    pub fn window(&self, choices: &mut Choices) -> i32 {
+        choices.span(|choices| match choices.weighted(&[30, 50, 12, 8]) {
+            0 => 64,
+            1 => choices.range(1..=12) as i32,
+            2 => choices.pick(&[0, -1]),
+            _ => self.hints.threshold(choices, 300, &[32, 64, 128]) as i32,
+        })
+    }
+
+    /// Never 0xFFFFFFFF, which asks for a random seed.
+    pub fn seed(&self, choices: &mut Choices) -> u32 {
+        choices.span(|choices| if choices.chance(10) { choices.range(0..=u32::MAX - 1) } else { choices.range(0..=20) })
+    }
+
+    pub fn biases(&self, choices: &mut Choices) -> Vec<(i32, Real)> {
+        choices.list(0..=4, 65, |choices| {
+            let token = if choices.chance(25) { self.size(choices) } else { choices.range(0..=3) as i32 };
+            (token, Real(choices.pick(&[1.0, f32::NEG_INFINITY, -1.0, 5.0, 0.0, 100.0])))
+        })
+    }
+
+    /// A stage that picks the token.
+    pub fn selector(&self, choices: &mut Choices) -> Stage {
+        match choices.weighted(&[15, 45, 13, 13, 14]) {
+            0 => Stage::Greedy,
+            2 => Stage::Mirostat {
+                seed: self.seed(choices),
+                tau: self.surprise(choices),
+                eta: self.rate(choices),
+                m: choices.pick(&[100, 2, 3, 5, 1, 0]),
+            },
+            3 => Stage::MirostatV2 { seed: self.seed(choices), tau: self.surprise(choices), eta: self.rate(choices) },
+            4 if self.hints.has("adaptive-p") => Stage::AdaptiveP {
+                target: self.probability(choices),
+                decay: self.probability(choices),
+                seed: self.seed(choices),
+            },
+            _ => Stage::Dist { seed: self.seed(choices) },
+        }
+    }
+
+    /// A stage that reshapes or thins the candidates.
+    pub fn filter(&self, choices: &mut Choices) -> Stage {
+        match choices.weighted(&[12, 10, 10, 8, 7, 8, 9, 8, 11, 11, 8, 5, 1, 3]) {
+            1 => Stage::TopP { p: self.probability(choices), min_keep: self.min_keep(choices) },
+            2 => Stage::MinP { p: self.probability(choices), min_keep: self.min_keep(choices) },
+            3 => Stage::Typical { p: self.probability(choices), min_keep: self.min_keep(choices) },
+            4 => Stage::Temp { t: self.temperature(choices) },
+            5 => Stage::TempExt {
+                t: self.temperature(choices),
+                delta: self.weight(choices),
+                exponent: self.factor(choices),
+            },
+            6 => Stage::Xtc {
+                p: if choices.chance(60) { self.probability(choices) } else { Real(1.0) },
+                threshold: self.probability(choices),
+                min_keep: self.min_keep(choices),
+                seed: self.seed(choices),
+            },
+            7 => Stage::TopNSigma { n: self.factor(choices) },
+            8 => Stage::Penalties {
+                last_n: self.window(choices),
+                repeat: self.factor(choices),
+                frequency: self.weight(choices),
+                presence: self.weight(choices),
+            },
+            9 => self.dry(choices),
+            10 => Stage::LogitBias(self.biases(choices)),
+            11 if self.within_vocabulary && self.candidates <= INFILL_CANDIDATES => Stage::Infill,
+            12 if self.hints.has("softmax") => Stage::Softmax,
+            13 if self.within_vocabulary => Stage::Grammar(choices.pick(GRAMMARS).into()),
+            _ => Stage::TopK { k: self.size(choices) },
+        }
+    }
+
+    fn dry(&self, choices: &mut Choices) -> Stage {
+        // The pieces of tokens 0 to 3, alone and in a row, so that they occur in histories.
+        const BREAKERS: &[&str] = &["c", "b", "x", "cx", "bx", "xb", "xcx", "\n", ""];
+        Stage::Dry {
+            multiplier: self.real(choices, &[1.0, 0.8, 2.0], &[0.0, -1.0], 3.0),
+            base: self.factor(choices),
+            allowed_length: choices.pick(&[1, 2, 2, 3, 0, 5]),
+            last_n: self.window(choices),
+            breakers: choices.list(0..=3, 30, |choices| choices.pick(BREAKERS).into()),
+        }
+    }
+}

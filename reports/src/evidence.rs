@@ -1,0 +1,164 @@
+//! The contents of `evidence.json`.
+
+use crate::{Finding, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The version of every file that users keep: evidence, findings and acceptances.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// Everything that one run showed, and for which trees.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    pub schema_version: u32,
+    pub verdict: Verdict,
+    pub seed: u64,
+    /// Whether `fixed` and `benign` findings block too.
+    pub exact: bool,
+    pub environment: Environment,
+    /// Absent for `check`, which has one tree.
+    pub base: Option<Side>,
+    pub head: Side,
+    pub suites: Vec<SuiteReport>,
+    pub findings: Vec<Finding>,
+    /// Filled by the commands that mutate code; empty otherwise.
+    pub mutants: Vec<Mutant>,
+    pub gates: Vec<Gate>,
+    /// Changed files that nothing examined.
+    pub uncovered: Vec<String>,
+    /// Code changed, and no suite examined any of it.
+    pub change_unexamined: bool,
+}
+
+/// The machine and tools that produced the evidence.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Environment {
+    pub pinproof: String,
+    pub compiler: String,
+    /// The CMake options that both sides were given.
+    pub flags: Vec<String>,
+    pub cpu: String,
+    pub os: String,
+}
+
+/// One of the compared trees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Side {
+    /// The source as the user named it, without credentials.
+    pub source: String,
+    /// A `SRC` that gives this source again: revisions are resolved to commits.
+    pub pinned: String,
+    pub commit: Option<String>,
+    /// The hash of every path and its content.
+    pub tree: String,
+    /// The same hash over the part of llama.cpp that builds can read.
+    pub subject_tree: String,
+    /// The files differ from `commit`.
+    pub dirty: bool,
+    /// llama.cpp's own commit or version, where the source tells it.
+    pub llama_cpp: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteStatus {
+    Ran,
+    Unchanged,
+    NotApplicable,
+    NotSelected,
+    Failed,
+}
+
+impl SuiteStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ran => "ran",
+            Self::Unchanged => "unchanged",
+            Self::NotApplicable => "not-applicable",
+            Self::NotSelected => "not-selected",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SuiteReport {
+    pub name: String,
+    pub status: SuiteStatus,
+    pub reason: String,
+    /// Cases that reached a comparison.
+    pub cases: u64,
+    pub seconds: f64,
+    /// How often the cases reached each kind of input or outcome.
+    pub features: BTreeMap<String, u64>,
+    /// Absent when nothing was built.
+    pub input_hashes: Option<InputHashes>,
+}
+
+impl SuiteReport {
+    /// The report of a suite that ran no case.
+    pub fn idle(name: &str, status: SuiteStatus, reason: impl Into<String>) -> Self {
+        let (name, reason) = (name.to_owned(), reason.into());
+        Self { name, status, reason, cases: 0, seconds: 0.0, features: BTreeMap::new(), input_hashes: None }
+    }
+}
+
+/// For each side, a hash of the files that a suite's probe is built from, build files included.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct InputHashes {
+    pub base: String,
+    pub head: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Mutant {
+    pub file: String,
+    pub line: u32,
+    pub operator: String,
+    pub status: String,
+}
+
+/// A condition on the verdict that is not a finding.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Gate {
+    pub name: String,
+    pub kind: GateKind,
+    pub status: GateStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GateKind {
+    /// Head committed an acceptance, which counts once the runner passes `--approve`.
+    Approval,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GateStatus {
+    Passed,
+    Pending,
+}
+
+impl Evidence {
+    /// The JSON Schema of `evidence.json`.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
+    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocks(self.exact))
+    }
+
+    /// "base -> head", or the one tree of a `check`.
+    pub fn heading(&self) -> String {
+        let sides = || self.base.iter().chain([&self.head]);
+        let source = |side: &Side| format!("{}{}", side.source, if side.dirty { " (dirty)" } else { "" });
+        let sources = sides().map(source).collect::<Vec<_>>().join(" -> ");
+        match sides().map(|side| side.llama_cpp.as_deref()).collect::<Option<Vec<_>>>() {
+            Some(versions) => format!("{sources} (llama.cpp {})", versions.join(" -> ")),
+            None => sources,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The short summary that ends a run, and the view of one finding.
+
+use crate::verdict::{count_by_class, sentence};
+use crate::{Evidence, Finding, SuiteStatus, text};
+
+const UNCOVERED_SHOWN: usize = 5;
+
+/// The summary of a run whose full report is at `report`.
+pub fn summary(evidence: &Evidence, report: &str) -> String {
+    let mut lines = vec![text::line(&evidence.heading(), 400)];
+    for suite in &evidence.suites {
+        let state = match suite.status {
+            SuiteStatus::Ran => format!("{} cases in {:.1} s", suite.cases, suite.seconds),
+            SuiteStatus::NotSelected => continue,
+            status => format!("{}: {}", status.name(), text::line(&suite.reason, 600)),
+        };
+        lines.push(format!("{}: {state}", suite.name));
+    }
+    let blocking: Vec<&Finding> = evidence.blocking().collect();
+    let section = |finding: &Finding| finding.inputs.is_empty().then_some(finding.class);
+    for findings in blocking.chunk_by(|a, b| section(a) == section(b)) {
+        let heading = section(findings[0]).map_or("IN YOUR INPUTS".into(), |class| class.name().to_uppercase());
+        lines.push(String::new());
+        lines.push(row(&heading, "", "base", "head"));
+        lines.extend(findings.iter().flat_map(|finding| rows(finding)));
+    }
+    lines.push(String::new());
+    lines.extend(not_blocking(evidence));
+    if !evidence.uncovered.is_empty() {
+        let names: Vec<_> = evidence.uncovered.iter().take(UNCOVERED_SHOWN).map(|path| text::line(path, 60)).collect();
+        let more = if evidence.uncovered.len() > names.len() { ", …" } else { "" };
+        lines.push(format!("Changed and not examined ({}): {}{more}", evidence.uncovered.len(), names.join(", ")));
+    }
+    if let Some(first) = blocking.first() {
+        lines.push(format!("Inspect  pinproof replay {}", first.id));
+        lines.push(format!("Accept   pinproof accept {} --reason \"...\"", first.id));
+        lines.push(String::new());
+    }
+    lines.push(format!("{} Report: {}\n", sentence(evidence), text::line(report, 400)));
+    lines.join("\n")
+}
+
+fn row(id: &str, title: &str, base: &str, head: &str) -> String {
+    format!("{id:<16}  {:<60}  {:<26}  {}", text::line(title, 60), text::line(base, 26), text::line(head, 40))
+}
+
+fn rows(finding: &Finding) -> Vec<String> {
+    let mut lines = vec![row(&finding.id, &finding.title, &finding.base.summary, &finding.head.summary)];
+    if let [first, rest @ ..] = &finding.inputs[..] {
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        lines.push(format!("{:18}{} in {}{more}", "", finding.class.name(), text::line(first, 200)));
+    }
+    lines.extend(finding.note.iter().map(|note| format!("{:18}{}", "", text::line(note, 200))));
+    lines
+}
+
+fn not_blocking(evidence: &Evidence) -> Option<String> {
+    let (accepted, rest): (Vec<_>, Vec<_>) =
+        evidence.findings.iter().filter(|finding| !finding.blocks(evidence.exact)).partition(|f| f.accepted);
+    let mut counts = count_by_class(rest.into_iter());
+    if !accepted.is_empty() {
+        counts.insert(0, format!("{} accepted", accepted.len()));
+    }
+    (!counts.is_empty()).then(|| format!("Not blocking: {}", counts.join(", ")))
+}
+
+/// One finding in full: its case, both results and their diff.
+pub fn finding(finding: &Finding) -> String {
+    let mut lines = vec![
+        format!("{}  {}", text::line(&finding.id, 40), text::line(&finding.title, 300)),
+        format!("case  {}", text::line(&finding.case.to_string(), 2000)),
+    ];
+    for (name, side) in [("base", &finding.base), ("head", &finding.head)] {
+        lines.push(format!("{name}  {}", text::line(&side.summary, 300)));
+        lines.extend(text::excerpt(&side.log).lines().map(|line| format!("      | {line}")));
+    }
+    if finding.base.detail != finding.head.detail {
+        lines.push(format!("\n{}", text::excerpt(&text::diff(&finding.base.detail, &finding.head.detail))));
+    }
+    lines.join("\n") + "\n"
+}

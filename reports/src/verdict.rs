@@ -1,0 +1,68 @@
+//! The verdict, which follows from the rest of the evidence.
+
+use crate::{Class, Evidence, Finding, GateStatus, SuiteStatus};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Every selected suite ran and nothing blocks.
+    Clear,
+    /// A finding blocks.
+    Blocked,
+    /// Nothing blocks, but a selected suite failed, or code changed and nothing examined it.
+    Inconclusive,
+    /// Otherwise clear, but a gate is waiting.
+    Pending,
+}
+
+impl Verdict {
+    pub fn of(evidence: &Evidence) -> Self {
+        if evidence.blocking().next().is_some() {
+            Self::Blocked
+        } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {
+            Self::Inconclusive
+        } else if evidence.gates.iter().any(|gate| gate.status == GateStatus::Pending) {
+            Self::Pending
+        } else {
+            Self::Clear
+        }
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Clear => 0,
+            Self::Blocked => 1,
+            Self::Inconclusive => 3,
+            Self::Pending => 4,
+        }
+    }
+}
+
+fn failed_suites(evidence: &Evidence) -> impl Iterator<Item = &str> {
+    evidence.suites.iter().filter(|suite| suite.status == SuiteStatus::Failed).map(|suite| suite.name.as_str())
+}
+
+/// "2 regressed, 1 changed".
+pub(crate) fn count_by_class<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+    let classes: Vec<Class> = findings.map(|finding| finding.class).collect();
+    let count = |class| classes.iter().filter(|other| **other == class).count();
+    Class::ALL.into_iter().filter(|class| count(*class) > 0).map(|c| format!("{} {}", count(c), c.name())).collect()
+}
+
+/// The verdict and its cause, in one sentence.
+pub(crate) fn sentence(evidence: &Evidence) -> String {
+    let failed: Vec<&str> = failed_suites(evidence).collect();
+    match evidence.verdict {
+        Verdict::Blocked => format!("BLOCKED: {}.", count_by_class(evidence.blocking()).join(", ")),
+        Verdict::Inconclusive if failed.is_empty() => "INCONCLUSIVE: code changed and no suite examined it.".into(),
+        Verdict::Inconclusive => format!("INCONCLUSIVE: {} failed.", failed.join(" and ")),
+        Verdict::Pending => "PENDING: head commits acceptances; review them and pass --approve with its commit.".into(),
+        Verdict::Clear => match evidence.uncovered.len() {
+            0 => "CLEAR.".into(),
+            1 => "CLEAR, with 1 changed file that no suite examined.".into(),
+            files => format!("CLEAR, with {files} changed files that no suite examined."),
+        },
+    }
+}
