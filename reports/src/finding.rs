@@ -106,7 +106,7 @@ pub struct Finding {
     pub head: Observation,
     /// How many cases showed it.
     pub count: u64,
-    /// A few unlike cases with the same signature, by title.
+    /// A few unlike cases with the same signature, one line each.
     pub others: Vec<String>,
     /// For an `unstable` finding: base does not repeat itself either, so it does not block.
     pub base_unstable: bool,

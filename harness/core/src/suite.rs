@@ -50,6 +50,9 @@ pub trait Suite: Sync {
     /// The kind of case, counted in the evidence.
     fn kind(&self, case: &Self::Case) -> &'static str;
 
+    /// How hard the case is to read, beyond its length. A finding shows its lightest case.
+    fn obscurity(&self, case: &Self::Case) -> usize;
+
     /// The case in one line.
     fn title(&self, case: &Self::Case) -> String;
 }
@@ -125,23 +128,24 @@ pub fn digest(value: &impl Hash) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(value)
 }
 
-/// Takes the first of `simpler` for which `shows` holds, again and again, for at most `attempts` tries.
+/// Moves to the first of `simpler` that `shows` gives back, again and again, for at most `attempts` tries.
 pub fn narrow<T>(
     mut current: T,
     mut attempts: usize,
     simpler: impl Fn(&T) -> Vec<T>,
-    mut shows: impl FnMut(&T) -> Result<bool>,
+    mut shows: impl FnMut(T) -> Result<Option<T>>,
 ) -> Result<T> {
-    'simplified: loop {
+    'simplified: while attempts > 0 {
         for candidate in simpler(&current).into_iter().take(attempts) {
             attempts -= 1;
-            if shows(&candidate)? {
-                current = candidate;
+            if let Some(shown) = shows(candidate)? {
+                current = shown;
                 continue 'simplified;
             }
         }
-        return Ok(current);
+        break;
     }
+    Ok(current)
 }
 
 /// The id hashes the signature and never the case, so it survives a new seed or revision.

@@ -7,6 +7,7 @@ use crate::probe::Ending;
 use crate::{Choices, Result, Shrinker, Suite};
 use pinproof_reports::{Class, Finding};
 
+const OTHERS_SHOWN: usize = 7;
 /// What one exhausted limit costs, in shrink attempts.
 const HANG_COST: u64 = 25;
 /// A finding that does not block gets this fraction of the attempts.
@@ -22,8 +23,11 @@ impl<S: Suite> Run<'_, S> {
             let Some(mut finding) = self.repeat(bench, &candidates, class)? else { return Ok(None) };
             finding.count = group.count;
             finding.inputs = group.files.iter().cloned().collect();
-            let titles = examples.iter().map(|example| self.suite.title(&example.difference.case));
-            finding.others = titles.filter(|title| *title != finding.title).collect();
+            for Example { difference, .. } in group.examples().take(OTHERS_SHOWN) {
+                let (title, base, head) = (self.suite.title(&difference.case), &difference.base.summary, &difference.head.summary);
+                let other = format!("{title}: {base} -> {head}");
+                finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
+            }
             let is_listed = self.plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
             finding.accepted = is_listed && !group.blocks(self.plan.exact, enough);
             if is_listed && !finding.accepted {
@@ -61,7 +65,7 @@ impl<S: Suite> Run<'_, S> {
             let Some(same) = same else { continue };
             if !blocks || bench.cover(&same, &case)? == cover {
                 shrinker.adopt(tape);
-                let simpler = Example::new(same, example.index);
+                let simpler = Example::new(self.suite, same, example.index);
                 if simpler.size <= best.size {
                     best = simpler;
                 }

@@ -1,6 +1,6 @@
 //! Grouping differences by signature. Memory grows with the causes, not with the cases.
 
-use crate::Difference;
+use crate::{Difference, Suite};
 use pinproof_reports::{Class, Signature};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,8 +25,9 @@ pub struct Example<Case> {
 }
 
 impl<Case: Serialize> Example<Case> {
-    pub fn new(difference: Difference<Case>, index: u64) -> Self {
-        Self { size: serde_json::to_vec(&difference.case).map_or(usize::MAX, |json| json.len()), difference, index }
+    pub fn new(suite: &impl Suite<Case = Case>, difference: Difference<Case>, index: u64) -> Self {
+        let length = serde_json::to_vec(&difference.case).map_or(0, |json| json.len());
+        Self { size: length + suite.obscurity(&difference.case), difference, index }
     }
 }
 
@@ -56,8 +57,19 @@ impl<Case> Group<Case> {
         examples.extend(more);
         // A total order, so that the result does not depend on which thread came first.
         examples.sort_by_key(|example| (example.size, example.index));
-        examples.dedup_by_key(|example| example.size);
-        examples.truncate(EXAMPLES_KEPT);
+        // The smallest of each outcome, and of the rest only as many as there is room for.
+        let mut outcomes = BTreeSet::new();
+        let (mut unlike, mut alike): (Vec<_>, Vec<_>) = examples.drain(..).partition(|example| {
+            outcomes.insert((example.difference.base.summary.clone(), example.difference.head.summary.clone()))
+        });
+        unlike.truncate(EXAMPLES_KEPT);
+        alike.dedup_by_key(|example| example.size);
+        alike.truncate(EXAMPLES_KEPT - unlike.len());
+        *examples = unlike.into_iter().chain(alike).collect();
+    }
+
+    pub fn examples(&self) -> impl Iterator<Item = &Example<Case>> {
+        self.examples.values().flatten()
     }
 }
 

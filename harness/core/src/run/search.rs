@@ -128,7 +128,7 @@ impl<S: Suite> Run<'_, S> {
             for difference in examination.differences {
                 let class = self.class_of(&difference);
                 let cover = if class.blocks(self.plan.exact) { bench.cover(&difference, case)? } else { Cover::None };
-                found.push((class, cover, Example::new(difference, index)));
+                found.push((class, cover, Example::new(self.suite, difference, index)));
             }
             searched.groups.add(found, file);
         }

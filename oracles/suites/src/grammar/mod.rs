@@ -103,6 +103,10 @@ impl Suite for Grammar {
         }
     }
 
+    fn obscurity(&self, case: &Case) -> usize {
+        if let Case::Schema(case) = case { schema::obscurity(&case.schema) } else { 0 }
+    }
+
     fn title(&self, case: &Case) -> String {
         match case {
             Case::Schema(case) => case.to_string(),

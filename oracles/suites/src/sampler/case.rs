@@ -201,6 +201,8 @@ pub enum Step {
     Remove(i32),
     /// Read the `common` sampler's defaults.
     Defaults,
+    /// Ask which seed is in use.
+    Seed,
     /// Holds a step's place in the variants that properties are checked with.
     Wait,
 }
@@ -287,6 +289,9 @@ impl fmt::Display for Case {
             Logits::Given(values) => write!(formatter, " on [{}]", joined(values, ToString::to_string)),
             Logits::Seeded { count, shape, .. } => write!(formatter, " on {count} {} logits", call(shape)),
         }?;
+        if self.first_id != 0 {
+            write!(formatter, " from id {}", self.first_id)?;
+        }
         if self.steps != [Step::Draw] {
             let run = |steps: &[Step]| {
                 if steps.len() > 1 { format!("{} x{}", call(&steps[0]), steps.len()) } else { call(&steps[0]) }

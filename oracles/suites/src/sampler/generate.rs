@@ -13,8 +13,8 @@ pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
     let logits = choices.span(|choices| logits(choices, hints));
     let count = logits.count() as u32;
     let first_id = choices.maybe(12, |choices| choices.pick(&[1, 6, Token::END.id() - 4, 100])).unwrap_or(0);
-    let within_vocabulary = (first_id + count) as usize <= vocabulary::SIZE;
-    let parameters = Parameters { hints, candidates: count, within_vocabulary };
+    
+    let parameters = Parameters { hints, candidates: count, end_id: first_id + count };
     let pipeline = choices.span(|choices| pipeline(choices, &parameters));
     let most = if count > MANY_CANDIDATES { 3 } else { 16 };
     let mut steps = choices.list(0..=most, 82, |choices| step(choices, &pipeline, &parameters));
@@ -86,7 +86,7 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
         1 => Pipeline::Alone(parameters.selector(choices)),
         3 => Pipeline::Wrapped(stages(choices, 95)),
         4 if parameters.hints.has("common") => {
-            let whole = Parameters { candidates: vocabulary::SIZE as u32, within_vocabulary: true, ..*parameters };
+            let whole = Parameters { candidates: vocabulary::SIZE as u32, ..*parameters };
             Pipeline::Common(Box::new(Options::generate(choices, &whole)))
         }
         5 => Pipeline::Alone(Stage::Null),
@@ -97,7 +97,7 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
 fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> Step {
     let (is_common, has) = (matches!(pipeline, Pipeline::Common(_)), |feature| parameters.hints.has(feature));
     let emitted = [Token::THINK, Token::END_THINK, Token::byte(b'a'), Token::byte(0xC3)];
-    match choices.weighted(&[52, 5, 17, 5, 5, 3, 8, 2, 3]) {
+    match choices.weighted(&[52, 5, 17, 5, 5, 3, 8, 2, 3, 2]) {
         1 => Step::Apply,
         2 => Step::Accept(history(choices)),
         3 => Step::Reset,
@@ -112,6 +112,7 @@ fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> 
             Step::Remove(choices.pick(&[0, 1, 2, -1]))
         }
         8 if is_common => Step::Speculate(choices.list(0..=3, 70, |choices| choices.pick(&[0, 1, 2, Token::END.id()]))),
+        9 => Step::Seed,
         _ => Step::Draw,
     }
 }

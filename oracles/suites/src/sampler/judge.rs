@@ -34,9 +34,13 @@ impl Property {
 /// One side's trace, and the traces of the variants that it must agree with.
 pub struct Observed<'a> {
     trace: &'a Trace,
-    applies: HashMap<ApplyKey<'a>, (usize, &'a Candidates)>,
-    variants: Vec<(Property, &'a Trace, HashMap<ApplyKey<'a>, (usize, &'a Candidates)>)>,
+    applies: Applies<'a>,
+    variants: Vec<(Property, &'a Trace, Applies<'a>)>,
+    pub seed: Option<u32>,
 }
+
+/// Each apply's place among the calls, and its output.
+type Applies<'a> = HashMap<ApplyKey<'a>, (usize, &'a Candidates)>;
 
 /// One output of one side, and the rule that it breaks.
 struct Output<'a> {
@@ -47,9 +51,15 @@ struct Output<'a> {
 
 impl<'a> Observed<'a> {
     pub fn new(trace: &'a Trace, variants: &'a [(Property, Trace)]) -> Self {
-        let applies = |trace: &'a Trace| trace.applies().map(|(key, place, output)| (key, (place, output))).collect();
-        let variants = variants.iter().map(|(property, trace)| (*property, trace, applies(trace))).collect();
-        Self { trace, applies: applies(trace), variants }
+        let entry = |(key, place, output)| (key, (place, output));
+        // A stage answers for its state only while it gets the same calls in both runs.
+        let in_step = |variant: &'a Trace| {
+            let start = variant.applies().next().map_or(0, |(key, ..)| key.0);
+            let pairs = variant.applies().zip(trace.applies().skip_while(|(key, ..)| key.0 < start));
+            pairs.take_while(|(ours, theirs)| ours.0 == theirs.0).map(|(ours, _)| entry(ours)).collect()
+        };
+        let variants = variants.iter().map(|(property, variant)| (*property, variant, in_step(variant))).collect();
+        Self { trace, applies: trace.applies().map(entry).collect(), variants, seed: None }
     }
 
     fn apply(&self, case: &Case, key: &ApplyKey) -> Option<Output<'a>> {
@@ -97,6 +107,13 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     // Once the sides have parted, their histories differ, and how they end says nothing more.
     if parted.is_none() {
         judgement.stops(traces);
+    }
+    if let [Some(base), Some(head)] = [sides[0].seed, sides[1].seed]
+        && base != head
+    {
+        let signature = Signature::new("seed in use", &judgement.site(None), RETURNS, RETURNS);
+        let observations = [base, head].map(|seed| Observation::new(format!("seed {seed}"), ""));
+        judgement.differences.push(Difference::new(signature, Class::Changed, case.clone(), observations));
     }
     judgement.defaults(traces);
     judgement.differences

@@ -90,6 +90,16 @@ impl Suite for Sampler {
         }
     }
 
+    fn obscurity(&self, case: &Case) -> usize {
+        let logits = match &case.logits {
+            Logits::Given(values) => 80 * values.iter().filter(|value| !value.0.is_finite() || value.0.abs() > 10.0).count(),
+            Logits::Seeded { count, .. } => 40 + *count as usize,
+        };
+        // These steps run over the whole vocabulary, which the case does not show.
+        let hides_candidates = matches!(case.pipeline, Pipeline::Common(_)) || case.steps.contains(&Step::Sample);
+        logits + 400 * usize::from(hides_candidates)
+    }
+
     fn title(&self, case: &Case) -> String {
         case.to_string()
     }

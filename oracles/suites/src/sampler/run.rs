@@ -26,7 +26,11 @@ fn differences(case: &Case, sides: &mut Sides) -> Result<Option<Vec<Difference<C
     }
     let base_variants = variants(sides.base, case, &forced)?;
     let head_variants = variants(sides.head, case, &forced)?;
-    Ok(Some(judge::judge(case, [Observed::new(&base, &base_variants), Observed::new(&head, &head_variants)])))
+    let mut observed = [Observed::new(&base, &base_variants), Observed::new(&head, &head_variants)];
+    if case.steps.contains(&Step::Seed) {
+        (observed[0].seed, observed[1].seed) = (trace::seed(sides.base, case)?, trace::seed(sides.head, case)?);
+    }
+    Ok(Some(judge::judge(case, observed)))
 }
 
 /// For each property that the case exercises, the trace of a plainer case that must give the same results.
@@ -63,8 +67,8 @@ fn attribute(difference: Difference<Case>, sides: &mut Sides) -> Result<Differen
     let (case, mut narrowed) = (difference.case.clone(), difference);
     narrow(case, NARROWING_ATTEMPTS, simpler, |candidate| {
         let same =
-            differences(candidate, sides)?.into_iter().flatten().find(|other| other.signature == narrowed.signature);
-        Ok(same.map(|same| narrowed = same).is_some())
+            differences(&candidate, sides)?.into_iter().flatten().find(|other| other.signature == narrowed.signature);
+        Ok(same.map(|same| narrowed = same).map(|()| candidate))
     })?;
     // Structured options first: numbers often only set the scene for them.
     let needed =

@@ -3,6 +3,7 @@
 use super::Real;
 use super::case::Stage;
 use pinproof_core::{Choices, Hints};
+use pinproof_llama::vocabulary;
 
 pub const GRAMMARS: &[&str] = &[
     "root ::= [ab]+",
@@ -16,10 +17,12 @@ pub const GRAMMARS: &[&str] = &[
 pub struct Parameters<'a> {
     pub hints: &'a Hints,
     pub candidates: u32,
-    /// Whether every candidate is a token of the vocabulary.
-    pub within_vocabulary: bool,
+    /// One more than the highest candidate's id.
+    pub end_id: u32,
 }
 
+/// The tokens below this id are whole UTF-8. What a grammar makes of the others is the `grammar` suite's business.
+const WHOLE_TEXT_IDS: u32 = 48;
 /// Infill compares every pair of candidates.
 const INFILL_CANDIDATES: u32 = 40;
 
@@ -148,9 +151,9 @@ impl Parameters<'_> {
             },
             9 => self.dry(choices),
             10 => Stage::LogitBias(self.biases(choices)),
-            11 if self.within_vocabulary && self.candidates <= INFILL_CANDIDATES => Stage::Infill,
+            11 if self.end_id as usize <= vocabulary::SIZE && self.candidates <= INFILL_CANDIDATES => Stage::Infill,
             12 if self.hints.has("softmax") => Stage::Softmax,
-            13 if self.within_vocabulary => Stage::Grammar(choices.pick(GRAMMARS).into()),
+            13 if self.end_id <= WHOLE_TEXT_IDS => Stage::Grammar(choices.pick(GRAMMARS).into()),
             _ => Stage::TopK { k: self.size(choices) },
         }
     }

@@ -26,6 +26,9 @@ enum Event {
     /// A constructor returned null.
     Refused,
     Default(String, String),
+    Seed(u32),
+    /// Of all results, in a run without spies.
+    Digest(#[expect(dead_code, reason = "compared as part of the whole reply")] u64),
 }
 
 #[derive(Clone, PartialEq, BorshDeserialize)]
@@ -97,6 +100,7 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
                 running.take().into_iter().for_each(|call| calls[call].output = Some(output.clone()))
             }
             Event::Result(result) => results.push((step, result)),
+            Event::Seed(_) | Event::Digest(_) => {}
             Event::Refused => is_refused = true,
             Event::Default(name, value) => defaults.push((name, value)),
         }
@@ -105,6 +109,12 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
     let has_stopped = is_refused || reply.ending != pinproof_core::probe::Ending::Returned;
     let stop = has_stopped.then(|| Stop { step, label: running.map(|call| calls[call].label.clone()), how });
     Ok(Trace { reply, calls, results, defaults, stop })
+}
+
+/// The first seed that the case asks for. Spies hide a stage's seed from its chain, so this runs without them.
+pub fn seed(probe: &mut Probe, case: &Case) -> Result<Option<u32>> {
+    let events = probe.ask(&request(case, None))?.records()?;
+    Ok(events.into_iter().find_map(|event| if let Event::Seed(seed) = event { Some(seed) } else { None }))
 }
 
 impl Trace {

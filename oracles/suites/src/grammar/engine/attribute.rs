@@ -1,7 +1,7 @@
 //! Naming the cause of a difference: strip the script of all that the symptom can do without, and
 //! see which construct is left.
 
-use super::judge::{Found, Symptom, has_broken_text};
+use super::judge::{Found, Symptom, has_broken_text, keeps_to_masks};
 use super::script::{ROOT, Script, Step, shown_token};
 use super::trace::{LOADS, Trace};
 use crate::grammar::gbnf::{Construct, Gbnf, lexemes};
@@ -29,8 +29,8 @@ pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Scrip
         if check == "loading" {
             found.script.steps.clear();
         }
-        let shows = |script: &Script| Ok(fault(script) == original && shows(script, &found.symptom, sides)?);
-        found.script = narrow(found.script.clone(), attempts, simpler, shows)?;
+        let keep = |script: Script| Ok((fault(&script) == original && shows(&script, &found, sides)?).then_some(script));
+        found.script = narrow(found.script.clone(), attempts, simpler, keep)?;
         // The steps are what shows that a side which loads the grammar gets it wrong.
         if check == "loading" && (0..2).any(|side| kinds[side] == LOADS && found.is_wrong[side]) && original.is_none() {
             found.script.steps = steps;
@@ -49,13 +49,15 @@ pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Scrip
     Ok(Difference::new(signature, class, found.script.clone(), [0, 1].map(observe)))
 }
 
-fn shows(script: &Script, symptom: &Symptom, sides: &mut Sides) -> Result<bool> {
-    let Some(traces) = Trace::of_both(script, false, sides)? else { return Ok(false) };
-    Ok(match symptom {
+fn shows(script: &Script, found: &Found, sides: &mut Sides) -> Result<bool> {
+    let every_mask = matches!(found.symptom, Symptom::Running(_));
+    let Some(traces) = Trace::of_both(script, every_mask, sides)? else { return Ok(false) };
+    Ok(match &found.symptom {
         Symptom::Loading(kinds) => traces.each_ref().map(Trace::loading) == *kinds,
-        Symptom::Running(kinds) => {
-            traces.iter().all(|trace| trace.is_parsed == Some(true)) && traces.each_ref().map(Trace::running) == *kinds
-        }
+        Symptom::Running(kinds) => (0..2).all(|side| {
+            let trace = &traces[side];
+            trace.is_parsed == Some(true) && trace.running() == kinds[side] && (!found.is_wrong[side] || keeps_to_masks(script, trace))
+        }),
         Symptom::Mask { token, allowed } => {
             traces.each_ref().map(|trace| Some(trace.last_mask()?.allows(*token))) == allowed.map(Some)
         }

@@ -94,16 +94,16 @@ fn masks(script: &Script, grammar: Option<&Gbnf>, traces: [&Trace; 2]) -> Vec<Fo
     let stopped = traces.map(|trace| (trace.events.len() == shared).then_some(trace));
     let running = stopped.map(|trace| trace.map_or(GOES_ON.into(), Trace::running));
     // Accepting a token that the mask refused is the caller's fault, and any ending is a fair answer.
-    let is_wrong = [0, 1].map(|side| running[side] != GOES_ON && keeps_to_masks(&traces[side].events));
+    let is_wrong = [0, 1].map(|side| running[side] != GOES_ON && keeps_to_masks(script, traces[side]));
     if running[0] != running[1] || (is_wrong[0] && traces[0].ending.is_fatal()) {
         found.push(Found { script: up_to(shared), symptom: Symptom::Running(running), is_wrong });
     }
     found
 }
 
-/// Whether every accepted token was allowed by the mask just before it.
-fn keeps_to_masks(events: &[Event]) -> bool {
-    events.windows(2).all(|pair| match pair {
+/// Whether every accepted token was allowed by the mask just before it. A grammar that awaits its trigger promises nothing.
+pub fn keeps_to_masks(script: &Script, trace: &Trace) -> bool {
+    script.lazy.is_none() && trace.events.windows(2).all(|pair| match pair {
         [before, Event::Action(Action::Accept(token))] => matches!(before, Event::Mask(mask) if mask.allows(*token)),
         _ => true,
     })

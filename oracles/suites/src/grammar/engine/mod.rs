@@ -10,6 +10,7 @@ mod writer;
 
 pub use generate::generate;
 pub use script::Script;
+pub use trace::{LOADS, REFUSES};
 pub use writer::repetition;
 
 use pinproof_core::probe::Probe;

@@ -6,6 +6,7 @@ use pinproof_core::probe::{Ending, Reply};
 use pinproof_core::{Result, Sides};
 
 pub const LOADS: &str = "loads";
+pub const REFUSES: &str = "refuses";
 pub const GOES_ON: &str = "goes on";
 
 #[derive(Debug, PartialEq)]
@@ -45,7 +46,7 @@ impl Trace {
     pub fn loading(&self) -> String {
         match self.is_parsed {
             Some(true) => LOADS.into(),
-            Some(false) => "refuses".into(),
+            Some(false) => REFUSES.into(),
             None => self.ending.describe(),
         }
     }

@@ -38,6 +38,11 @@ impl State {
         self.threads.is_empty() && !self.is_complete
     }
 
+    /// Equal for equal states of one matcher.
+    pub(super) fn identity(&self) -> u64 {
+        self.threads.iter().fold(u64::from(self.is_complete), |sum, thread| sum.wrapping_add(digest(&(thread, 1))))
+    }
+
     /// Equal for states at the same terminals, however they got there.
     pub(super) fn place(&self) -> u64 {
         self.threads.iter().fold(u64::from(self.is_complete), |sum, (node, _)| sum.wrapping_add(digest(&(node, 1))))
@@ -46,7 +51,7 @@ impl State {
 
 pub struct Matcher<'a> {
     pub(super) grammar: &'a Gbnf,
-    /// Each frame, the length of the shortest way to finish it, and a digest of its stack without the counts.
+    /// Each frame, the length of the shortest way to finish it, and a digest of its stack without the optional counts.
     frames: Vec<(Frame, u32, u64)>,
     ids: FxHashMap<Frame, FrameId>,
     seen: FxHashSet<Task>,
@@ -107,7 +112,7 @@ impl<'a> Matcher<'a> {
         state.threads.iter().filter_map(|(node, _)| self.grammar.set(*node))
     }
 
-    /// Equal for states that differ only in how often something has been repeated.
+    /// Equal for states that differ only in how often something has been repeated past its minimum.
     pub(super) fn context(&self, state: &State) -> u64 {
         state
             .threads
@@ -147,7 +152,10 @@ impl<'a> Matcher<'a> {
         }
         let (_, below_length, below_context) = self.frames[frame.below];
         let lengths = self.rest_of(frame).map(|(node, times)| self.grammar.shortest[node].saturating_mul(times));
-        let place = if matches!(self.grammar.nodes[frame.node], Node::Repeat { .. }) { 0 } else { frame.progress };
+        let place = match self.grammar.nodes[frame.node] {
+            Node::Repeat { min, .. } => frame.progress.min(min),
+            _ => frame.progress,
+        };
         self.frames.push((
             frame,
             lengths.fold(below_length, u32::saturating_add),

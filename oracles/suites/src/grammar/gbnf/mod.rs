@@ -133,6 +133,11 @@ impl Gbnf {
         self.constructs.first().copied().unwrap_or(Construct::Literal)
     }
 
+    /// Whether no text at all is complete under it.
+    pub fn is_empty(&self) -> bool {
+        self.shortest[self.root] == ENDLESS && !self.matches_tokens()
+    }
+
     pub fn matches_tokens(&self) -> bool {
         self.constructs.contains(&Construct::Token)
     }

@@ -58,6 +58,7 @@ impl Walk<'_> {
     /// Returns whether every context was visited.
     fn explore(&mut self, starts: [State; 2], budget: usize) -> bool {
         let (mut places, mut contexts) = (FxHashMap::<_, u32>::default(), FxHashMap::<_, u32>::default());
+        let mut visited = FxHashSet::default();
         let mut found = vec![(String::new(), starts)];
         let mut queue = BinaryHeap::from([Reverse((0, 0))]);
         for _ in 0..budget {
@@ -77,7 +78,7 @@ impl Walk<'_> {
                 }
                 if let Some(dead) = after.iter().position(State::is_dead) {
                     self.witness(&states, 1 - dead, &text, next, &after[1 - dead]);
-                } else if count(&mut contexts, [0, 1].map(|side| self.matchers[side].context(&after[side])))
+                } else if visited.insert(after.each_ref().map(State::identity)) && count(&mut contexts, [0, 1].map(|side| self.matchers[side].context(&after[side])))
                     <= VISITS_PER_CONTEXT
                 {
                     queue.push(Reverse((count(&mut places, after.each_ref().map(State::place)), found.len())));

@@ -22,9 +22,25 @@ fn structure(text: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
-/// Whether the byte at `offset` is whitespace that JSON ignores.
+pub fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// The offsets of the whitespace that JSON ignores. In a text that is not JSON, any counts.
+fn layout(text: &str) -> Vec<usize> {
+    let blanks = |(at, byte): (usize, u8)| byte.is_ascii_whitespace().then_some(at);
+    let all: Vec<usize> = text.bytes().enumerate().filter_map(blanks).collect();
+    if all.is_empty() || !is_json(text) { all } else { structure(text).filter_map(blanks).collect() }
+}
+
+/// Whether `offset` is at or just after such whitespace.
 pub fn is_layout(text: &str, offset: usize) -> bool {
-    structure(text).any(|(at, byte)| at == offset && byte.is_ascii_whitespace())
+    layout(text).into_iter().any(|at| at == offset || at + 1 == offset)
+}
+
+pub fn without_layout(text: &str) -> String {
+    let layout = layout(text);
+    text.char_indices().filter(|(at, _)| layout.binary_search(at).is_err()).map(|(_, c)| c).collect()
 }
 
 /// The direct part whose value holds `offset`, or ends there.

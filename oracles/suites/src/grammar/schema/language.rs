@@ -10,7 +10,7 @@ use pinproof_reports::{Class, Observation, Signature};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-const LANGUAGE: &str = "language";
+
 const ATTEMPTS: usize = 60;
 /// Unlike witnesses to follow up in one schema.
 const MOST_WITNESSES: usize = 12;
@@ -23,7 +23,8 @@ struct Witness {
     schema: Value,
     text: String,
     head_accepts: bool,
-    offset: usize,
+    /// `None` in a candidate that may be refused anywhere.
+    offset: Option<usize>,
 }
 
 impl Witness {
@@ -32,36 +33,35 @@ impl Witness {
         (base.is_accepted != head.is_accepted).then(|| Self {
             schema: schema.clone(),
             text: text.into(),
-            head_accepts,
-            offset,
-        })
+            head_accepts, offset: Some(offset) })
+    }
+
+    fn offset(&self) -> usize {
+        self.offset.unwrap_or_default()
     }
 
     fn is_about_layout(&self) -> bool {
-        json_text::is_layout(&self.text, self.offset)
+        json_text::is_layout(&self.text, self.offset())
     }
 
     /// The same witness under a simpler schema, or a part of it under the schema of that part.
     fn simpler(&self) -> Vec<Self> {
-        let inner = json_text::part_at(&self.text, self.offset).into_iter().flat_map(|part| {
-            let (text, offset) =
-                (self.text[part.span.clone()].to_owned(), self.offset.min(part.span.end) - part.span.start);
-            simplify::governing(&self.schema, &part).into_iter().map(move |schema| Self {
-                schema,
-                text: text.clone(),
-                offset,
-                ..*self
-            })
+        let inner = json_text::part_at(&self.text, self.offset()).into_iter().flat_map(|part| {
+            let (text, offset) = (self.text[part.span.clone()].to_owned(), self.offset().min(part.span.end) - part.span.start);
+            let governing = simplify::governing(&self.schema, &part).into_iter();
+            governing.map(move |schema| Self { schema, text: text.clone(), offset: Some(offset), ..*self })
         });
-        let schemas = simplify::branches(&self.schema).into_iter().chain(simplify::edits(&self.schema));
-        inner.chain(schemas.map(|schema| Self { schema, text: self.text.clone(), ..*self })).collect()
+        let under = |schema, offset| Self { schema, text: self.text.clone(), offset, ..*self };
+        // A side that refuses the text under every branch may get further under one than under another.
+        let branches = simplify::branches(&self.schema).into_iter().map(|schema| under(schema, None));
+        inner.chain(branches).chain(simplify::edits(&self.schema).into_iter().map(|schema| under(schema, self.offset))).collect()
     }
 }
 
 pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Examination<SchemaCase>> {
     let (schema, reference) = (&case.schema, Reference::new(&case.schema));
     let grammars = conversions.each_ref().map(|conversion| Gbnf::parse(&conversion.grammar, "root").ok());
-    let is_renaming = matches!(&grammars, [Some(base), Some(head)] if base.is_renaming_of(head));
+    let is_renaming = matches!(&grammars, [Some(base), Some(head)] if base.is_renaming_of(head) || (base.is_empty() && head.is_empty()));
     let texts = case
         .witness
         .clone()
@@ -75,8 +75,12 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
     for ((text, base), head) in texts.iter().zip(&runs[0].fed).zip(&runs[1].fed) {
         match (Witness::new(schema, text, [*base, *head]), reference.judge(text)) {
             (Some(witness), validity) => {
+                // A text that is not JSON has no parts to narrow by, so it speaks only where no other does.
+                if !json_text::is_json(text) && followed.iter().any(|(_, place): &(bool, Option<_>)| place.is_some()) {
+                    continue;
+                }
                 let place = (!witness.is_about_layout())
-                    .then(|| (json_text::path_to(text, witness.offset), validity.is_invalid()));
+                    .then(|| (json_text::path_to(text, witness.offset()), validity.is_invalid()));
                 if followed.len() < MOST_WITNESSES && followed.insert((witness.head_accepts, place)) {
                     differences.push(attributed(witness, conversions, sides)?);
                 }
@@ -127,7 +131,7 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
     Ok(Examination::of(differences))
 }
 
-/// The texts worth running on both sides, the shortest first.
+/// The texts worth running on both sides: JSON first, and the shortest first.
 fn candidates(
     case: &SchemaCase,
     reference: &Reference,
@@ -148,49 +152,64 @@ fn candidates(
             texts.extend(gbnf::Sentences::new(grammar).at_bounds(&[2]).into_iter().take(ENGINE_TEXTS));
         }
     }
-    texts.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    texts.sort_by_cached_key(|text| (!json_text::is_json(text), text.len(), text.clone()));
     texts.dedup();
     texts
 }
 
 fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
     let mut grammars = conversions.each_ref().map(|conversion| conversion.grammar.clone());
-    let was_valid = Reference::new(&witness.schema).schema_is_valid();
-    // Layout is the same in every schema, so it needs no keyword.
-    let attempts = if witness.is_about_layout() { 0 } else { ATTEMPTS };
+    
+    // Whitespace is the cause if both sides accept the text without it. It is alike in every schema, so it needs no keyword.
+    let (bare, mut witness) = (json_text::without_layout(&witness.text), witness);
+    let mut is_about_layout = witness.is_about_layout();
+    if !is_about_layout && bare != witness.text
+        && let Some((fed, _)) = feed(&witness.schema, &bare, sides)?
+    {
+        is_about_layout = fed.iter().all(|fed| fed.is_accepted);
+        witness = Witness::new(&witness.schema, &bare, fed).unwrap_or(witness);
+    }
+    let attempts = if is_about_layout { 0 } else { ATTEMPTS };
+    let was_valid = attempts > 0 && Reference::new(&witness.schema).schema_is_valid();
     let witness = narrow(witness, attempts, Witness::simpler, |candidate| {
-        let Some([base, head]) = Conversion::of_both(&candidate.schema, &[&candidate.text], sides)? else {
-            return Ok(false);
-        };
-        let again = base
-            .fed
-            .first()
-            .zip(head.fed.first())
-            .and_then(|(base, head)| Witness::new(&candidate.schema, &candidate.text, [*base, *head]));
-        let shows =
-            again.as_ref() == Some(candidate) && (!was_valid || Reference::new(&candidate.schema).schema_is_valid());
-        if shows {
-            grammars = [base.grammar, head.grammar];
-        }
-        Ok(shows)
+        let Some((fed, texts)) = feed(&candidate.schema, &candidate.text, sides)? else { return Ok(None) };
+        let again = Witness::new(&candidate.schema, &candidate.text, fed);
+        let is_same = |again: &Witness| again.head_accepts == candidate.head_accepts && candidate.offset.is_none_or(|offset| offset == again.offset());
+        let again = again.filter(is_same).filter(|again| !was_valid || Reference::new(&again.schema).schema_is_valid());
+        Ok(again.inspect(|_| grammars = texts))
     })?;
 
-    let reference = Reference::new(&witness.schema);
-    let (site, validity) = match witness.is_about_layout() {
-        true => ("whitespace".into(), Validity::Unknown),
-        false if reference.schema_is_valid() => (simplify::site(&witness.schema), reference.judge(&witness.text)),
-        false => ("an invalid schema".into(), Validity::Unknown),
+    let (site, reference) = match is_about_layout {
+        true => ("whitespace".into(), None),
+        false => (simplify::site(&witness.schema), Some(Reference::new(&witness.schema))),
     };
-    let accepts = [!witness.head_accepts, witness.head_accepts];
-    let kinds = accepts.map(|accepts| if accepts { "accepts" } else { "refuses" });
+    let (accepting, refusing) = (usize::from(witness.head_accepts), usize::from(!witness.head_accepts));
+    let (mut summaries, mut is_wrong) = (["refuses", "refuses"].map(String::from), [false; 2]);
+    summaries[accepting] = "accepts".into();
     // A grammar may refuse a valid instance without being wrong.
-    let class = Class::of_difference(accepts[0] && validity.is_invalid(), accepts[1] && validity.is_invalid());
-    let observe = |side: usize| match &validity {
-        Validity::Invalid(keyword) if accepts[side] => {
-            Observation::new(format!("accepts it, which breaks {keyword}"), &grammars[side])
-        }
-        _ => Observation::new(kinds[side], &grammars[side]),
-    };
-    let signature = Signature::new(LANGUAGE, &site, kinds[0], kinds[1]);
-    Ok(Difference::new(signature, class, SchemaCase::on(witness.schema, witness.text), [0, 1].map(observe)))
+    if let Some(reference) = reference
+        && let Validity::Invalid(keyword) = reference.judge(&witness.text)
+    {
+        summaries[accepting] = format!("accepts it, which breaks {keyword}");
+        is_wrong[accepting] = true;
+        is_wrong[refusing] = has_fault_of_its_own(&witness.schema, &reference, &grammars[refusing], refusing, sides)?;
+    }
+    // One cause tends to move a language both ways, so the direction is not part of the signature.
+    let signature = Signature::new("language", &site, "one language", "another");
+    let observations = [0, 1].map(|side| Observation::new(&summaries[side], &grammars[side]));
+    let class = Class::of_difference(is_wrong[0], is_wrong[1]);
+    Ok(Difference::new(signature, class, SchemaCase::on(witness.schema, witness.text), observations))
+}
+
+/// How far one text gets on each side, and the grammars that it ran under.
+fn feed(schema: &Value, text: &str, sides: &mut Sides) -> Result<Option<([Fed; 2], [String; 2])>> {
+    let runs = Conversion::of_both(schema, &[text], sides)?;
+    Ok(runs.and_then(|[base, head]| Some(([*base.fed.first()?, *head.fed.first()?], [base.grammar, head.grammar]))))
+}
+
+/// Whether `side` accepts an invalid text that the other side refuses.
+fn has_fault_of_its_own(schema: &Value, reference: &Reference, grammar: &str, side: usize, sides: &mut Sides) -> Result<bool> {
+    let suspects = Gbnf::parse(grammar, "root").map(|grammar| reference.suspects(schema, &grammar)).unwrap_or_default();
+    let runs = Conversion::of_both(schema, &suspects.iter().map(String::as_str).collect::<Vec<_>>(), sides)?;
+    Ok(runs.is_some_and(|runs| runs[side].fed.iter().zip(&runs[1 - side].fed).any(|(ours, theirs)| ours.is_accepted && !theirs.is_accepted)))
 }

@@ -10,6 +10,7 @@ mod simplify;
 mod validity;
 
 pub use generate::generate;
+pub use simplify::obscurity;
 
 use super::quoted;
 use conversion::{Conversion, Kind};

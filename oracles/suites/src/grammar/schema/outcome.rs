@@ -4,7 +4,7 @@ use super::conversion::{Conversion, Kind};
 use super::validity::{Reference, Validity};
 use super::{SchemaCase, simplify};
 use crate::grammar::gbnf::Gbnf;
-use crate::grammar::quoted;
+use crate::grammar::{Script, engine, quoted};
 use pinproof_core::probe::{Ending, Probe};
 use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
@@ -29,18 +29,18 @@ pub fn examine(schema: &Value, conversions: [Conversion; 2], sides: &mut Sides) 
 }
 
 fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
-    let kinds = conversions.each_ref().map(|conversion| conversion.kind.clone());
+    let kinds_of = |conversions: &[Conversion; 2]| conversions.each_ref().map(|conversion| conversion.kind.clone());
     let was_valid = Reference::new(schema).schema_is_valid();
-    let attempts = if kinds.contains(&Kind::Stopped(Ending::Exhausted)) { ATTEMPTS_ON_A_HANG } else { ATTEMPTS };
+    let attempts = if kinds_of(&conversions).contains(&Kind::Stopped(Ending::Exhausted)) { ATTEMPTS_ON_A_HANG } else { ATTEMPTS };
     let simpler = |schema: &Value| [simplify::parts(schema), simplify::edits(schema)].concat();
     let schema = narrow(schema.clone(), attempts, simpler, |candidate| {
-        let same = Conversion::of_both(candidate, &[], sides)?
-            .filter(|again| again[0].kind == kinds[0] && again[1].kind == kinds[1]);
+        let again = Conversion::of_both(&candidate, &[], sides)?.filter(|again| has_same_failure(&kinds_of(&conversions), &kinds_of(again)));
         // A step may mend an invalid schema, but must not break a valid one and so find another cause.
-        let same = same.filter(|_| !was_valid || Reference::new(candidate).schema_is_valid());
-        Ok(same.map(|again| conversions = again).is_some())
+        let again = again.filter(|_| !was_valid || Reference::new(&candidate).schema_is_valid());
+        Ok(again.map(|again| conversions = again).map(|()| candidate))
     })?;
 
+    let kinds = kinds_of(&conversions);
     let reference = Reference::new(&schema);
     let mut judged = Vec::new();
     for (conversion, probe) in conversions.iter().zip(sides.both()) {
@@ -61,9 +61,29 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
         _ => simplify::site(&schema),
     };
     let class = if kinds[0] == kinds[1] { Class::Preexisting } else { Class::of_difference(judged[0].0, judged[1].0) };
-    let signature = Signature::new("conversion", &site, &kinds[0].describe(), &kinds[1].describe());
+    let own = Signature::new("conversion", &site, &kinds[0].describe(), &kinds[1].describe());
+    let signature = of_the_engine(&conversions, sides)?.unwrap_or(own);
     let (head, base) = (judged.remove(1).1, judged.remove(0).1);
     Ok(Difference { signature, class, case: SchemaCase::of(schema), base, head, results: Vec::new() })
+}
+
+/// A schema can fail on each side for a reason of its own, so a simpler one need keep only one of the failures.
+fn has_same_failure(before: &[Kind; 2], after: &[Kind; 2]) -> bool {
+    let is_kept = |side: usize| before[side] != Kind::Works && before[side] == after[side];
+    before == after || (before[0] != before[1] && after[0] != after[1] && (is_kept(0) || is_kept(1)))
+}
+
+/// If both converters did their part and the engines disagree on one and the same grammar, the cause is the engine's.
+fn of_the_engine(conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Option<Signature>> {
+    let are_converted = conversions[0].kind != conversions[1].kind && conversions.iter().all(|side| !side.grammar.is_empty());
+    let Some(failed) = conversions.iter().find(|side| are_converted && side.kind != Kind::Works) else { return Ok(None) };
+    let differences = engine::examine(&Script::of(failed.grammar.clone(), Vec::new()), sides)?.differences;
+    let expected = conversions.each_ref().map(|side| match &side.kind {
+        Kind::Works => engine::LOADS.into(),
+        Kind::DoesNotParse => engine::REFUSES.into(),
+        Kind::Stopped(ending) => ending.describe(),
+    });
+    Ok(differences.into_iter().map(|found| found.signature).find(|found| [&found.base, &found.head] == expected.each_ref()))
 }
 
 /// A description of an invalid text that this side's grammar accepts, if one is found.

@@ -11,22 +11,47 @@ const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 const HOLD_SCHEMAS: [&str; 7] = ["anyOf", "oneOf", "allOf", "items", "prefixItems", "additionalProperties", "not"];
 const NAME_SCHEMAS: [&str; 3] = ["properties", "$defs", "definitions"];
 
-/// Sites, from the keyword that most shapes a grammar to the least.
-#[rustfmt::skip]
-const SITES: [&str; 22] = [
-    "$ref", "allOf", "oneOf", "anyOf", "const", "enum", "pattern", "format", "minLength", "maxLength", "minItems", "maxItems",
-    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "prefixItems", "items", "additionalProperties", "properties",
-    "required", "type",
+/// Keywords, from the one that most shapes a grammar to the least, each with its site. A lower and
+/// an upper limit share a site, because they share their code.
+const SITES: [(&str, &str); 22] = [
+    ("$ref", "$ref"),
+    ("allOf", "allOf"),
+    ("oneOf", "anyOf, oneOf"),
+    ("anyOf", "anyOf, oneOf"),
+    ("const", "const"),
+    ("enum", "enum"),
+    ("pattern", "pattern"),
+    ("format", "format"),
+    ("minLength", "minLength, maxLength"),
+    ("maxLength", "minLength, maxLength"),
+    ("minItems", "minItems, maxItems"),
+    ("maxItems", "minItems, maxItems"),
+    ("minimum", "minimum, maximum"),
+    ("maximum", "minimum, maximum"),
+    ("exclusiveMinimum", "exclusiveMinimum, exclusiveMaximum"),
+    ("exclusiveMaximum", "exclusiveMinimum, exclusiveMaximum"),
+    ("prefixItems", "prefixItems"),
+    ("items", "items"),
+    ("additionalProperties", "additionalProperties"),
+    ("properties", "properties"),
+    ("required", "required"),
+    ("type", "type"),
 ];
 
 /// The site of a difference whose schema cannot be made simpler.
 pub fn site(schema: &Value) -> String {
-    match (SITES.into_iter().find(|keyword| schema.get(keyword).is_some()), schema) {
-        (Some("type"), _) => format!("type {}", schema["type"].as_str().unwrap_or("list")),
-        (Some(keyword), _) => keyword.into(),
+    match (SITES.into_iter().find(|(keyword, _)| schema.get(keyword).is_some()), schema) {
+        (Some(("type", _)), _) => format!("type {}", schema["type"].as_str().unwrap_or("list")),
+        (Some((_, site)), _) => site.into(),
         (None, Value::Object(_)) => "a schema without constraints".into(),
         (None, _) => "a boolean schema".into(),
     }
+}
+
+/// A schema reads best when it states its type, and a lower limit more easily than an upper.
+pub fn obscurity(schema: &Value) -> usize {
+    let has_upper_limit = schema.as_object().is_some_and(|fields| fields.keys().any(|keyword| keyword.starts_with("max")));
+    20 * usize::from(schema.get("type").is_none()) + 2 * usize::from(has_upper_limit)
 }
 
 /// The JSON pointers of the schemas directly inside the one at `at`.
@@ -93,7 +118,7 @@ fn in_place<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
 /// Every schema inside `root`, each on its own, the smallest first.
 pub fn parts(root: &Value) -> Vec<Value> {
     let inner = all_pointers(root).into_iter().skip(1).filter_map(|at| root.pointer(&at));
-    let mut parts: Vec<Value> = inner.map(|inner| standalone(inner, root)).filter(|part| part != root).collect();
+    let mut parts: Vec<Value> = inner.map(|inner| standalone(inner, root)).filter(|part| part != root && (part.is_object() || part.is_boolean())).collect();
     parts.sort_by_cached_key(|part| part.to_string().len());
     parts
 }

@@ -44,7 +44,7 @@ impl Reference {
                 .validate(&instance)
                 .map_or_else(|error| Validity::Invalid(error.kind().keyword().into()), |()| Validity::Valid),
             // Huge exponents and lone surrogates are JSON that a `Value` cannot hold.
-            Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => Validity::Unknown,
+            Err(_) if super::json_text::is_json(text) => Validity::Unknown,
             Err(_) => Validity::Invalid("JSON syntax".into()),
         }
     }

@@ -10,7 +10,7 @@ namespace {
 
 // These mirror Pipeline and Step in case.rs.
 enum class pipeline : uint8_t { alone, chain, wrapped, common };
-enum class step : uint8_t { draw, apply, sample, accept, emit, speculate, reset, clone, copy, remove, defaults, wait };
+enum class step : uint8_t { draw, apply, sample, accept, emit, speculate, reset, clone, copy, remove, defaults, seed, wait };
 
 // What a case's logits give the tokens that they do not mention, when a whole vocabulary is needed.
 constexpr float  unlikely      = -30.0f;
@@ -169,11 +169,13 @@ template <typename Pipeline> void take_steps(Pipeline && sampler, reader & reque
             sampler.clone();
         } else if (kind == step::copy) {
             sampler.copy();
+        } else if (kind == step::seed) {
+            write(event::seed);
+            write(sampler.seed());
         } else if (kind != step::wait) {
             take_own(sampler, kind, request, given);
         }
     }
-    run.digest += sampler.seed();
 }
 
 void read_forced(reader & request) {
@@ -223,6 +225,7 @@ void serve(reader & request) {
         write(event::refused);
     }
     if (!run.traced) {
+        write(event::digest);
         write(run.digest);
     }
 }

@@ -12,7 +12,7 @@ pinproof::missing llama_sampler_copy(...);
 namespace pinproof {
 
 // These mirror Event and Operation in trace.rs.
-enum class event : uint8_t { step, enter, leave, output, result, refused, default_value };
+enum class event : uint8_t { step, enter, leave, output, result, refused, default_value, seed, digest };
 enum class operation : uint8_t { build, apply, accept, reset, clone };
 
 struct forced_output {
