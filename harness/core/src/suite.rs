@@ -17,9 +17,6 @@ pub trait Suite: Sync {
     const DEFAULT_CASES: u64;
     /// Cases that one probe process serves before it is replaced.
     const BATCH: u64;
-    /// How many simpler cases to try for one finding.
-    const SHRINK_ATTEMPTS: u32;
-
     /// How to build this suite's probe against one side.
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
 
@@ -49,6 +46,9 @@ pub trait Suite: Sync {
 
     /// The kind of case, counted in the evidence.
     fn kind(&self, case: &Self::Case) -> &'static str;
+
+    /// How many simpler cases to try for a finding whose case is this large, in bytes of JSON plus obscurity.
+    fn shrink_attempts(&self, size: usize) -> usize;
 
     /// How hard the case is to read, beyond its length. A finding shows its lightest case.
     fn obscurity(&self, case: &Self::Case) -> usize;
@@ -128,22 +128,16 @@ pub fn digest(value: &impl Hash) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(value)
 }
 
-/// Moves to the first of `simpler` that `shows` gives back, again and again, for at most `attempts` tries.
+/// Moves to the first of `simpler` that `shows` gives back, until there is none; `simpler` must not
+/// lead in a circle. Narrowing the result
+/// again changes nothing, so a site that is read off it is the same when the case is replayed.
 pub fn narrow<T>(
     mut current: T,
-    mut attempts: usize,
     simpler: impl Fn(&T) -> Vec<T>,
     mut shows: impl FnMut(T) -> Result<Option<T>>,
 ) -> Result<T> {
-    'simplified: while attempts > 0 {
-        for candidate in simpler(&current).into_iter().take(attempts) {
-            attempts -= 1;
-            if let Some(shown) = shows(candidate)? {
-                current = shown;
-                continue 'simplified;
-            }
-        }
-        break;
+    while let Some(shown) = simpler(&current).into_iter().find_map(|candidate| shows(candidate).transpose()) {
+        current = shown?;
     }
     Ok(current)
 }

@@ -28,7 +28,6 @@ const LIBRARY_SUPPORT: &[&str] = &[
     "src/llama-model-loader.cpp",
     "src/llama-vocab.cpp",
     "src/unicode.cpp",
-    "src/unicode-data.cpp",
     "ggml/src/gguf.cpp",
     "ggml/src/ggml-threading.cpp",
 ];

@@ -22,7 +22,7 @@ pub const SERVER_FILES: [(&str, &str); 2] =
     [("probe.h", include_str!("probe.h")), ("server.cpp", include_str!("server.cpp"))];
 
 /// Searching keeps limits short, because hangs dominate its cost. Confirming multiplies them by this.
-const PATIENCE: u32 = 25;
+const PATIENCE: u32 = 20;
 
 #[derive(Clone, Debug)]
 pub struct Request {

@@ -24,25 +24,27 @@ public:
         return next - size;
     }
 
-    template <typename T> T read() {
+    template <typename T>
+    T read() {
         T value;
         std::memcpy(&value, take(sizeof value), sizeof value);
         return value;
     }
 
-    bool     done() const { return next == end; }
-    uint8_t  tag() { return read<uint8_t>(); }
-    bool     flag() { return tag() != 0; }
+    bool done() const { return next == end; }
+    uint8_t tag() { return read<uint8_t>(); }
+    bool flag() { return tag() != 0; }
     uint32_t u32() { return read<uint32_t>(); }
-    int32_t  i32() { return read<int32_t>(); }
-    float    f32() { return read<float>(); }
+    int32_t i32() { return read<int32_t>(); }
+    float f32() { return read<float>(); }
 
     std::string text() {
         const size_t size = u32();
         return std::string(take(size), size);
     }
 
-    template <typename T> std::vector<T> list() {
+    template <typename T>
+    std::vector<T> list() {
         std::vector<T> items(u32());
         for (T & item : items) {
             item = read<T>();
@@ -66,11 +68,13 @@ private:
 // Appends to the reply. What was written survives a crash of the subject.
 void write_bytes(const void * data, size_t size);
 
-template <typename T> void write(T value) {
+template <typename T>
+void write(T value) {
     write_bytes(&value, sizeof value);
 }
 
-template <typename T> void write_list(const T * items, size_t count) {
+template <typename T>
+void write_list(const T * items, size_t count) {
     write(uint32_t(count));
     write_bytes(items, count * sizeof(T));
 }

@@ -19,7 +19,7 @@
 #include <typeinfo>
 
 // Defined by the link step: a page that holds every symbol the build left out, and their names.
-extern "C" char       pinproof_unbuilt[], pinproof_unbuilt_end[];
+extern "C" char pinproof_unbuilt[], pinproof_unbuilt_end[];
 extern "C" const char pinproof_unbuilt_names[];
 
 namespace pinproof {
@@ -27,29 +27,29 @@ namespace {
 
 enum class status : uint8_t { returned, threw, crashed, exhausted, unbuilt, ready };
 
-constexpr size_t   slot_bytes      = 256;
-constexpr size_t   reply_bytes     = size_t(96) << 20;
-constexpr size_t   flush_bytes     = size_t(1) << 16;
-constexpr size_t   detail_bytes    = 4096;
-constexpr rlim_t   memory_bytes    = rlim_t(320) << 20;
-constexpr rlim_t   log_bytes       = rlim_t(1) << 20;
+constexpr size_t slot_bytes = 256;
+constexpr size_t reply_bytes = size_t(96) << 20;
+constexpr size_t flush_bytes = size_t(1) << 16;
+constexpr size_t detail_bytes = 4096;
+constexpr rlim_t memory_bytes = rlim_t(320) << 20;
+constexpr rlim_t log_bytes = rlim_t(1) << 20;
 constexpr unsigned startup_seconds = 120;
 // Wall time only catches deadlock, so it leaves room for a busy machine.
-constexpr uint64_t wall_per_cpu    = 20;
+constexpr uint64_t wall_per_cpu = 20;
 // A frame starts with its status, its CPU time and the length of its payload.
-constexpr size_t   header_bytes    = 9;
+constexpr size_t header_bytes = 9;
 
 struct outbox {
     enum { idle, serving, replace, finished } state;
-    size_t   frame;  // where the open frame starts
-    size_t   size;
+    size_t frame;  // where the open frame starts
+    size_t size;
     uint32_t cpu_micros;
-    char     bytes[reply_bytes + detail_bytes];
+    char bytes[reply_bytes + detail_bytes];
 };
 
 outbox * box;
-int      reply_pipe;
-pid_t    supervisor;
+int reply_pipe;
+pid_t supervisor;
 
 void send(const void * data, size_t size) {
     for (const char * next = static_cast<const char *>(data); size > 0;) {
@@ -82,8 +82,8 @@ void open_frame() {
 
 void close_frame(status how, const char * detail) {
     const uint32_t payload = uint32_t(box->size - box->frame - header_bytes);
-    const uint32_t length  = uint32_t(strnlen(detail, detail_bytes / 2));
-    char *         header  = box->bytes + box->frame;
+    const uint32_t length = uint32_t(strnlen(detail, detail_bytes / 2));
+    char * header = box->bytes + box->frame;
     std::memcpy(header, &how, 1);
     std::memcpy(header + 1, &box->cpu_micros, 4);
     std::memcpy(header + 5, &payload, 4);
@@ -127,20 +127,22 @@ __attribute__((constructor(101))) void prepare() {
     supervisor = getpid();
     reply_pipe = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    void * shared = mmap(nullptr, sizeof(outbox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (shared == MAP_FAILED || mprotect(pinproof_unbuilt, size_t(pinproof_unbuilt_end - pinproof_unbuilt), PROT_NONE) != 0) {
+    void * shared =
+        mmap(nullptr, sizeof(outbox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (shared == MAP_FAILED ||
+        mprotect(pinproof_unbuilt, size_t(pinproof_unbuilt_end - pinproof_unbuilt), PROT_NONE) != 0) {
         fail("cannot set up its memory");
     }
     box = static_cast<outbox *>(shared);
     struct sigaction action = {};
-    action.sa_sigaction     = on_fault;
-    action.sa_flags         = SA_SIGINFO | SA_RESETHAND;
+    action.sa_sigaction = on_fault;
+    action.sa_flags = SA_SIGINFO | SA_RESETHAND;
     sigaction(SIGSEGV, &action, nullptr);
     alarm(startup_seconds);
 }
 
 void set_timer(int which, uint64_t micros) {
-    const itimerval timer = { {}, { time_t(micros / 1000000), suseconds_t(micros % 1000000) } };
+    const itimerval timer = {{}, {time_t(micros / 1000000), suseconds_t(micros % 1000000)}};
     setitimer(which, &timer, nullptr);
 }
 
@@ -152,9 +154,9 @@ uint64_t cpu_micros() {
 
 // The class of the exception being handled, without namespaces: libraries put their version in those.
 std::string exception_class() {
-    const std::type_info * type      = abi::__cxa_current_exception_type();
-    char *                 demangled = type ? abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr) : nullptr;
-    std::string            name      = demangled ? demangled : "unknown";
+    const std::type_info * type = abi::__cxa_current_exception_type();
+    char * demangled = type ? abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr) : nullptr;
+    std::string name = demangled ? demangled : "unknown";
     std::free(demangled);
     return name.substr(name.rfind(':') + 1);
 }
@@ -162,9 +164,9 @@ std::string exception_class() {
 void serve_batch(reader batch) {
     for (uint64_t before = cpu_micros(); !batch.done();) {
         const uint32_t limit = batch.u32();
-        const uint32_t size  = batch.u32();
-        reader         request(batch.take(size), size);
-        std::string    thrown;
+        const uint32_t size = batch.u32();
+        reader request(batch.take(size), size);
+        std::string thrown;
         set_timer(ITIMER_PROF, limit);
         set_timer(ITIMER_REAL, limit * wall_per_cpu);
         open_frame();
@@ -177,14 +179,14 @@ void serve_batch(reader batch) {
         } catch (...) {
             thrown = exception_class();
         }
-        const uint64_t after   = cpu_micros();
-        const bool     is_last = batch.done() || box->size >= flush_bytes;
+        const uint64_t after = cpu_micros();
+        const bool is_last = batch.done() || box->size >= flush_bytes;
         if (is_last) {
             set_timer(ITIMER_PROF, 0);
             set_timer(ITIMER_REAL, 0);
         }
         box->cpu_micros = uint32_t(after - before);
-        box->state      = outbox::idle;
+        box->state = outbox::idle;
         close_frame(thrown.empty() ? status::returned : status::threw, thrown.c_str());
         before = after;
         if (is_last) {
@@ -194,7 +196,7 @@ void serve_batch(reader batch) {
 }
 
 [[noreturn]] void work() {
-    const rlimit memory = { memory_bytes, memory_bytes };
+    const rlimit memory = {memory_bytes, memory_bytes};
     setrlimit(RLIMIT_DATA, &memory);
     // A subject that swallowed bad_alloc would turn running out of memory into a refusal.
     std::set_new_handler(exhaust);
@@ -221,10 +223,10 @@ void report_death(int how) {
     } else if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT) {
         fail("its worker was killed from outside");
     } else {
-        const std::string name = signal == SIGSEGV || signal == SIGBUS ? "segfault" :
-                                 signal == SIGABRT                     ? "abort" :
-                                 signal                                ? "signal " + std::to_string(signal) :
-                                                                         "exit " + std::to_string(WEXITSTATUS(how));
+        const std::string name = signal == SIGSEGV || signal == SIGBUS ? "segfault"
+                                 : signal == SIGABRT                   ? "abort"
+                                 : signal                              ? "signal " + std::to_string(signal)
+                                                                       : "exit " + std::to_string(WEXITSTATUS(how));
         close_frame(status::crashed, name.c_str());
     }
     flush();
@@ -252,13 +254,13 @@ void write_bytes(const void * data, size_t size) {
 
 int main(int count, char ** arguments) {
     using namespace pinproof;
-    announce(status::ready, start({ arguments + 1, arguments + count }).c_str());
+    announce(status::ready, start({arguments + 1, arguments + count}).c_str());
     alarm(0);
-    const rlimit log = { log_bytes, log_bytes };
+    const rlimit log = {log_bytes, log_bytes};
     setrlimit(RLIMIT_FSIZE, &log);
     std::signal(SIGXFSZ, SIG_IGN);
     while (box->state != outbox::finished) {
-        box->state         = outbox::idle;
+        box->state = outbox::idle;
         const pid_t worker = fork();
         if (worker == 0) {
             work();

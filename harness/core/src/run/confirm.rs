@@ -24,7 +24,8 @@ impl<S: Suite> Run<'_, S> {
             finding.count = group.count;
             finding.inputs = group.files.iter().cloned().collect();
             for Example { difference, .. } in group.examples().take(OTHERS_SHOWN) {
-                let (title, base, head) = (self.suite.title(&difference.case), &difference.base.summary, &difference.head.summary);
+                let (title, base, head) =
+                    (self.suite.title(&difference.case), &difference.base.summary, &difference.head.summary);
                 let other = format!("{title}: {base} -> {head}");
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
@@ -48,7 +49,7 @@ impl<S: Suite> Run<'_, S> {
         let mut best = example.clone();
         let Some(tape) = self.case(example.index).1 else { return Ok(best) };
         let blocks = class.blocks(self.plan.exact);
-        let budget = u64::from(S::SHRINK_ATTEMPTS) / if blocks { 1 } else { NOT_BLOCKING_DIVISOR };
+        let budget = self.suite.shrink_attempts(example.size) as u64 / if blocks { 1 } else { NOT_BLOCKING_DIVISOR };
         let (mut shrinker, hangs_before, mut attempts) = (Shrinker::new(tape), bench.exhaustions(), 0);
         bench.refresh(false)?;
         while attempts + (bench.exhaustions() - hangs_before) * HANG_COST < budget {

@@ -12,12 +12,13 @@ namespace pinproof {
 // Passed to the subject as both its llama_model and its llama_context.
 struct stand_in {
     const llama_vocab * vocab;
-    const float *       logits;  // output i starts at logits + i
+    const float * logits;  // output i starts at logits + i
 };
 
 constexpr int32_t trained_context = 4096;
 
-void                load_vocabularies(const std::vector<std::string> & files);
+// Returns the features that every probe of this side has.
+std::string load_vocabularies(const std::vector<std::string> & files);
 const llama_vocab * vocabulary(bool has_end_of_turn = true);
 
 inline std::vector<const char *> c_strings(const std::vector<std::string> & texts) {
@@ -32,6 +33,7 @@ inline std::vector<const char *> c_strings(const std::vector<std::string> & text
 // `missing name(...)` beside the subject's header, and overload resolution tells whether the real one exists.
 struct missing {};
 
-template <typename Result> constexpr bool exists = !std::is_same_v<Result, missing>;
+template <typename Result>
+constexpr bool exists = !std::is_same_v<Result, missing>;
 
 }  // namespace pinproof

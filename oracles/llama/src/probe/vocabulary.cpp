@@ -4,8 +4,8 @@
 #include "llama.h"
 
 #ifndef PINPROOF_PREBUILT
-#    include "llama-model-loader.h"
-#    include "llama-vocab.h"
+#include "llama-model-loader.h"
+#include "llama-vocab.h"
 #endif
 
 #include <cstdio>
@@ -19,7 +19,7 @@ std::vector<const llama_vocab *> vocabularies;
 
 const llama_vocab * load_vocabulary(const std::string & file) {
     llama_model_params params = llama_model_default_params();
-    params.vocab_only         = true;
+    params.vocab_only = true;
     const llama_model * model = llama_model_load_from_file(file.c_str(), params);
     if (model == nullptr) {
         fail("the library cannot load the vocabulary");
@@ -31,20 +31,24 @@ const llama_vocab * load_vocabulary(const std::string & file) {
 
 // Fits any parameter of the loader's constructor, whose list keeps growing: the file, or nothing.
 struct loader_argument {
-    const std::string &        file;
+    const std::string & file;
     std::vector<std::string> & splits;
 
     operator const std::string &() const { return file; }
 
     operator std::vector<std::string> &() const { return splits; }
 
-    template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>> operator T() const { return T{}; }
+    template <typename T, typename = std::enable_if_t<std::is_scalar_v<T> > >
+    operator T() const {
+        return T{};
+    }
 };
 
-template <typename... More> const llama_vocab * load_with(loader_argument first, More... more) {
+template <typename... More>
+const llama_vocab * load_with(loader_argument first, More... more) {
     if constexpr (std::is_constructible_v<llama_model_loader, loader_argument, More...>) {
         llama_model_loader loader(first, more...);
-        auto *             vocab = new llama_vocab;
+        auto * vocab = new llama_vocab;
         vocab->load(loader, LLM_KV(loader.get_arch()));
         return vocab;
     } else {
@@ -55,7 +59,7 @@ template <typename... More> const llama_vocab * load_with(loader_argument first,
 
 const llama_vocab * load_vocabulary(const std::string & file) {
     std::vector<std::string> splits;
-    const loader_argument    argument = { file, splits };
+    const loader_argument argument = {file, splits};
     return load_with(argument, argument);
 }
 
@@ -69,11 +73,17 @@ void log_problems(ggml_log_level level, const char * text, void *) {
 
 }  // namespace
 
-void load_vocabularies(const std::vector<std::string> & files) {
+std::string load_vocabularies(const std::vector<std::string> & files) {
     llama_log_set(log_problems, nullptr);
     for (const std::string & file : files) {
         vocabularies.push_back(load_vocabulary(file));
     }
+    // What a prebuilt base cannot show would otherwise pass for something that head has added.
+#ifdef PINPROOF_PREBUILT
+    return "prebuilt-library";
+#else
+    return "";
+#endif
 }
 
 const llama_vocab * vocabulary(bool has_end_of_turn) {

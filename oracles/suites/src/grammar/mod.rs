@@ -37,7 +37,6 @@ impl Suite for Grammar {
     const NAME: &'static str = "grammar";
     const DEFAULT_CASES: u64 = 5_000;
     const BATCH: u64 = 50;
-    const SHRINK_ATTEMPTS: u32 = 60;
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
@@ -101,6 +100,11 @@ impl Suite for Grammar {
             Case::Gbnf(script) if script.lazy.is_some() => "lazy grammar",
             Case::Gbnf(_) => "grammar",
         }
+    }
+
+    /// Naming a cause has already stripped the case, so a short one has little left to lose.
+    fn shrink_attempts(&self, size: usize) -> usize {
+        size.saturating_sub(85).min(60)
     }
 
     fn obscurity(&self, case: &Case) -> usize {

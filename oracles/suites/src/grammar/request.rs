@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::time::Duration;
 
 /// Converting and parsing take well under a tenth of this.
-const SET_UP: Duration = Duration::from_millis(40);
+const SET_UP: Duration = Duration::from_millis(24);
 const PER_SOURCE_BYTE: Duration = Duration::from_micros(20);
 const PER_TOKEN: Duration = Duration::from_micros(100);
 const PER_MASK: Duration = Duration::from_millis(2);

@@ -12,8 +12,10 @@ const MANY_CANDIDATES: u32 = 2000;
 pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
     let logits = choices.span(|choices| logits(choices, hints));
     let count = logits.count() as u32;
-    let first_id = choices.maybe(12, |choices| choices.pick(&[1, 6, Token::END.id() - 4, 100])).unwrap_or(0);
-    
+    let first_id = choices
+        .maybe(18, |choices| choices.pick(&[1, 6, Token::END.id(), Token::END.id() - 1, Token::END.id() - 4, 100]))
+        .unwrap_or(0);
+
     let parameters = Parameters { hints, candidates: count, end_id: first_id + count };
     let pipeline = choices.span(|choices| pipeline(choices, &parameters));
     let most = if count > MANY_CANDIDATES { 3 } else { 16 };
@@ -97,7 +99,7 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
 fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> Step {
     let (is_common, has) = (matches!(pipeline, Pipeline::Common(_)), |feature| parameters.hints.has(feature));
     let emitted = [Token::THINK, Token::END_THINK, Token::byte(b'a'), Token::byte(0xC3)];
-    match choices.weighted(&[52, 5, 17, 5, 5, 3, 8, 2, 3, 2]) {
+    match choices.weighted(&[50, 5, 17, 5, 5, 3, 8, 2, 7, 2]) {
         1 => Step::Apply,
         2 => Step::Accept(history(choices)),
         3 => Step::Reset,
@@ -111,7 +113,9 @@ fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> 
         7 if matches!(pipeline, Pipeline::Chain(stages) if !stages.last().is_some_and(Stage::selects)) => {
             Step::Remove(choices.pick(&[0, 1, 2, -1]))
         }
-        8 if is_common => Step::Speculate(choices.list(0..=3, 70, |choices| choices.pick(&[0, 1, 2, Token::END.id()]))),
+        8 if is_common => Step::Speculate(
+            choices.list(0..=3, 70, |choices| choices.pick(&[0, 1, 2, Token::END.id(), Token::END.id()])),
+        ),
         9 => Step::Seed,
         _ => Step::Draw,
     }

@@ -6,12 +6,13 @@ use super::definitions;
 use super::trace::{ApplyKey, Call, Operation, StepNumber, Stop, Trace, stage_of};
 use pinproof_core::{Difference, digest};
 use pinproof_reports::{Class, Observation, Signature};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The site of what the `common` sampler does outside its stages.
 pub const COMMON: &str = "common";
 /// The site of what a chain does outside its stages.
 const CHAIN: &str = "chain";
+const SPECULATION: &str = "verifying a draft";
 const RETURNS: &str = "returns";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,12 +93,17 @@ impl Output<'_> {
 
 struct Judgement<'a> {
     case: &'a Case,
+    /// The stages that the `common` sampler runs on one side only. They answer for whatever else differs in it.
+    unshared_stages: Vec<&'a str>,
     differences: Vec<Difference<Case>>,
 }
 
 pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
-    let mut judgement = Judgement { case, differences: Vec::new() };
     let traces = sides.each_ref().map(|side| side.trace);
+    let [ours, theirs] = traces.map(|trace| trace.applies().map(|(key, ..)| key.1).collect::<BTreeSet<_>>());
+    let have_run = matches!(case.pipeline, Pipeline::Common(_)) && traces.iter().all(|trace| trace.stop.is_none());
+    let unshared_stages = ours.symmetric_difference(&theirs).copied().filter(|_| have_run).collect();
+    let mut judgement = Judgement { case, unshared_stages, differences: Vec::new() };
     let parted = judgement.whole_pipeline(&sides);
     for (key, ..) in traces[0].applies().take_while(|(key, ..)| parted.is_none_or(|step| key.0 <= step)) {
         if let [Some(base), Some(head)] = sides.each_ref().map(|side| side.apply(case, &key)) {
@@ -111,7 +117,7 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     if let [Some(base), Some(head)] = [sides[0].seed, sides[1].seed]
         && base != head
     {
-        let signature = Signature::new("seed in use", &judgement.site(None), RETURNS, RETURNS);
+        let signature = judgement.signature("seed in use", &judgement.site(None));
         let observations = [base, head].map(|seed| Observation::new(format!("seed {seed}"), ""));
         judgement.differences.push(Difference::new(signature, Class::Changed, case.clone(), observations));
     }
@@ -126,6 +132,14 @@ impl Judgement<'_> {
             (None, Pipeline::Common(_)) => COMMON.into(),
             (None, _) => CHAIN.into(),
         }
+    }
+
+    /// The signature of two results that differ.
+    fn signature(&self, check: &str, site: &str) -> Signature {
+        if site == COMMON && !self.unshared_stages.is_empty() {
+            return Signature::new("stages of common", &self.unshared_stages.join(", "), RETURNS, RETURNS);
+        }
+        Signature::new(check, site, RETURNS, RETURNS)
     }
 
     /// Judges what no stage answers for, and returns the step at which the sides part.
@@ -145,7 +159,8 @@ impl Judgement<'_> {
             let outputs = sides.each_ref().map(|side| side.result(place));
             let is_wrong = outputs.iter().any(|output| output.property.is_some());
             if ours != theirs || (is_wrong && std::mem::take(&mut is_first_fault)) {
-                self.outputs(&self.site(None), outputs);
+                let is_speculative = matches!(self.case.steps.get(*step as usize - 1), Some(Step::Speculate(_)));
+                self.outputs(&if is_speculative && !is_wrong { SPECULATION.into() } else { self.site(None) }, outputs);
             }
             if ours.differs_from(theirs).is_some_and(|aspect| aspect != Aspect::Rounding) {
                 return Some(*step);
@@ -177,7 +192,7 @@ impl Judgement<'_> {
             (Some(aspect), _) => {
                 // A lost state shows in any aspect. A property that both sides break explains nothing.
                 let lost = base.property.xor(head.property).map(Property::name);
-                let signature = Signature::new(lost.unwrap_or(aspect.name()), site, RETURNS, RETURNS);
+                let signature = self.signature(lost.unwrap_or(aspect.name()), site);
                 (signature, Class::of_difference(rules[0].is_some(), rules[1].is_some()))
             }
         };

@@ -39,7 +39,6 @@ impl Suite for Sampler {
     const NAME: &'static str = "sampler";
     const DEFAULT_CASES: u64 = 20_000;
     const BATCH: u64 = 200;
-    const SHRINK_ATTEMPTS: u32 = 450;
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
@@ -90,9 +89,15 @@ impl Suite for Sampler {
         }
     }
 
+    fn shrink_attempts(&self, _: usize) -> usize {
+        450
+    }
+
     fn obscurity(&self, case: &Case) -> usize {
         let logits = match &case.logits {
-            Logits::Given(values) => 80 * values.iter().filter(|value| !value.0.is_finite() || value.0.abs() > 10.0).count(),
+            Logits::Given(values) => {
+                80 * values.iter().filter(|value| !value.0.is_finite() || value.0.abs() > 10.0).count()
+            }
             Logits::Seeded { count, .. } => 40 + *count as usize,
         };
         // These steps run over the whole vocabulary, which the case does not show.

@@ -99,7 +99,7 @@ fn settings(choices: &mut Choices, parameters: &Parameters) -> Vec<(&'static str
             choices.maybe(40, |choices| set("dry_penalty_last_n", whole(parameters.window(choices))));
         }
         11 => {
-            set("mirostat", whole(choices.pick(&[1, 2, 1, 2, 3])));
+            set("mirostat", whole(1 + choices.weighted(&[48, 48, 4]) as i32));
             choices.maybe(50, |choices| set("mirostat_tau", parameters.surprise(choices)));
             choices.maybe(50, |choices| set("mirostat_eta", parameters.rate(choices)));
         }

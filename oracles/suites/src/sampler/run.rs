@@ -9,8 +9,6 @@ use super::trace::{self, Forced, Trace};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Difference, Examination, Result, Sides, narrow};
 
-const NARROWING_ATTEMPTS: usize = 30;
-
 pub fn examine(case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
     let Some(differences) = differences(case, sides)? else { return Ok(Examination::not_compared()) };
     let attributed = differences.into_iter().map(|difference| attribute(difference, sides));
@@ -65,7 +63,7 @@ fn attribute(difference: Difference<Case>, sides: &mut Sides) -> Result<Differen
         settings(case).into_iter().map(without).collect()
     };
     let (case, mut narrowed) = (difference.case.clone(), difference);
-    narrow(case, NARROWING_ATTEMPTS, simpler, |candidate| {
+    narrow(case, simpler, |candidate| {
         let same =
             differences(&candidate, sides)?.into_iter().flatten().find(|other| other.signature == narrowed.signature);
         Ok(same.map(|same| narrowed = same).map(|()| candidate))

@@ -5,12 +5,9 @@ use super::judge::{Found, Symptom, has_broken_text, keeps_to_masks};
 use super::script::{ROOT, Script, Step, shown_token};
 use super::trace::{LOADS, Trace};
 use crate::grammar::gbnf::{Construct, Gbnf, lexemes};
-use pinproof_core::probe::Ending;
+
 use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
-
-const ATTEMPTS: usize = 80;
-const ATTEMPTS_ON_A_HANG: usize = 6;
 
 pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Script>> {
     let class = found.class();
@@ -23,18 +20,21 @@ pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Scrip
     };
     // Only the reference can tell a shared wrong mask, and simpler scripts would have the right one.
     if !(class == Class::Preexisting && check == "mask") {
-        let attempts = if kinds.contains(&Ending::Exhausted.describe()) { ATTEMPTS_ON_A_HANG } else { ATTEMPTS };
         let fault = |script: &Script| Gbnf::parse(&script.grammar, &script.start).err();
         let (original, steps) = (fault(&found.script), found.script.steps.clone());
         if check == "loading" {
             found.script.steps.clear();
         }
-        let keep = |script: Script| Ok((fault(&script) == original && shows(&script, &found, sides)?).then_some(script));
-        found.script = narrow(found.script.clone(), attempts, simpler, keep)?;
+        let keep =
+            |script: Script| Ok((fault(&script) == original && shows(&script, &found, sides)?).then_some(script));
+        found.script = narrow(found.script.clone(), simpler, keep)?;
         // The steps are what shows that a side which loads the grammar gets it wrong.
         if check == "loading" && (0..2).any(|side| kinds[side] == LOADS && found.is_wrong[side]) && original.is_none() {
             found.script.steps = steps;
         }
+    }
+    if let Symptom::Mask { token, .. } = found.symptom {
+        found.script.next = Some(token);
     }
     let observe = |side: usize| {
         let token = if let Symptom::Mask { token, .. } = found.symptom {
@@ -56,7 +56,9 @@ fn shows(script: &Script, found: &Found, sides: &mut Sides) -> Result<bool> {
         Symptom::Loading(kinds) => traces.each_ref().map(Trace::loading) == *kinds,
         Symptom::Running(kinds) => (0..2).all(|side| {
             let trace = &traces[side];
-            trace.is_parsed == Some(true) && trace.running() == kinds[side] && (!found.is_wrong[side] || keeps_to_masks(script, trace))
+            trace.is_parsed == Some(true)
+                && trace.running() == kinds[side]
+                && (!found.is_wrong[side] || keeps_to_masks(script, trace))
         }),
         Symptom::Mask { token, allowed } => {
             traces.each_ref().map(|trace| Some(trace.last_mask()?.allows(*token))) == allowed.map(Some)

@@ -74,7 +74,8 @@ fn masks(script: &Script, grammar: Option<&Gbnf>, traces: [&Trace; 2]) -> Vec<Fo
             (Event::Action(base), Event::Action(head)) if base == head => reference.follow(*base),
             (Event::Mask(base), Event::Mask(head)) => {
                 let repeated = traces.map(|trace| must_repeat(&trace.events, place));
-                for token in Token::all() {
+                let is_last = place + 1 == traces[0].events.len();
+                for token in Token::all().filter(|token| script.next.is_none_or(|next| is_last && next == *token)) {
                     let (allowed, defined) = ([base, head].map(|mask| mask.allows(token)), reference.allows(token));
                     let expected = repeated.map(|earlier| defined.or(earlier.map(|mask| mask.allows(token))));
                     let is_wrong = [0, 1].map(|side| expected[side].is_some_and(|expected| expected != allowed[side]));
@@ -103,10 +104,13 @@ fn masks(script: &Script, grammar: Option<&Gbnf>, traces: [&Trace; 2]) -> Vec<Fo
 
 /// Whether every accepted token was allowed by the mask just before it. A grammar that awaits its trigger promises nothing.
 pub fn keeps_to_masks(script: &Script, trace: &Trace) -> bool {
-    script.lazy.is_none() && trace.events.windows(2).all(|pair| match pair {
-        [before, Event::Action(Action::Accept(token))] => matches!(before, Event::Mask(mask) if mask.allows(*token)),
-        _ => true,
-    })
+    script.lazy.is_none()
+        && trace.events.windows(2).all(|pair| match pair {
+            [before, Event::Action(Action::Accept(token))] => {
+                matches!(before, Event::Mask(mask) if mask.allows(*token))
+            }
+            _ => true,
+        })
 }
 
 /// The earlier mask that this one must equal: the first after a reset, the last after a clone.

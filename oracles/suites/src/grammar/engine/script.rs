@@ -17,6 +17,10 @@ pub struct Script {
     pub lazy: Option<Triggers>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
+    /// The one token to judge, in the last mask. Without it, every token of every mask is judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(skip)]
+    pub next: Option<Token>,
 }
 
 fn root() -> String {
@@ -52,7 +56,7 @@ pub enum Step {
 
 impl Script {
     pub fn of(grammar: String, steps: Vec<Step>) -> Self {
-        Self { grammar, start: root(), lazy: None, steps }
+        Self { grammar, start: root(), lazy: None, steps, next: None }
     }
 
     /// A user's grammar, walked many times from its start.

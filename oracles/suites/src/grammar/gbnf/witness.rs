@@ -7,6 +7,8 @@ use std::collections::BinaryHeap;
 
 /// The walk visits this many states, and one more for each node of the two grammars.
 const STATES: usize = 60;
+/// The walk gets this far into a text by itself.
+const LONG_PREFIX: usize = 8;
 /// Visits to states that differ only in a count. Larger counts are tried at their bounds.
 const VISITS_PER_CONTEXT: u32 = 2;
 /// Witnesses kept for one pair of terminals and one direction.
@@ -59,9 +61,9 @@ impl Walk<'_> {
     fn explore(&mut self, starts: [State; 2], budget: usize) -> bool {
         let (mut places, mut contexts) = (FxHashMap::<_, u32>::default(), FxHashMap::<_, u32>::default());
         let mut visited = FxHashSet::default();
-        let mut found = vec![(String::new(), starts)];
-        let mut queue = BinaryHeap::from([Reverse((0, 0))]);
-        for _ in 0..budget {
+        let mut found = self.along_shortest_text(starts);
+        let mut queue: BinaryHeap<_> = (0..found.len()).map(|index| Reverse((0, index))).collect();
+        for _ in 0..budget + found.len() {
             let Some(Reverse((_, index))) = queue.pop() else { return true };
             let (text, states) = std::mem::take(&mut found[index]);
             if states[0].is_complete != states[1].is_complete {
@@ -78,8 +80,9 @@ impl Walk<'_> {
                 }
                 if let Some(dead) = after.iter().position(State::is_dead) {
                     self.witness(&states, 1 - dead, &text, next, &after[1 - dead]);
-                } else if visited.insert(after.each_ref().map(State::identity)) && count(&mut contexts, [0, 1].map(|side| self.matchers[side].context(&after[side])))
-                    <= VISITS_PER_CONTEXT
+                } else if visited.insert(after.each_ref().map(State::identity))
+                    && count(&mut contexts, [0, 1].map(|side| self.matchers[side].context(&after[side])))
+                        <= VISITS_PER_CONTEXT
                 {
                     queue.push(Reverse((count(&mut places, after.each_ref().map(State::place)), found.len())));
                     found.push((format!("{text}{next}"), after));
@@ -87,6 +90,24 @@ impl Walk<'_> {
             }
         }
         queue.is_empty()
+    }
+
+    /// The start, and each new place on the way through the shortest text, so that what lies behind a
+    /// long mandatory repetition is reached too.
+    fn along_shortest_text(&mut self, starts: [State; 2]) -> Vec<(String, [State; 2])> {
+        let text = self.matchers[0].completion(&starts[0], &self.sentences[0]).unwrap_or_default();
+        let (mut states, mut found) = (starts.clone(), vec![(String::new(), starts)]);
+        for (offset, next) in text.char_indices() {
+            let after = [0, 1].map(|side| self.matchers[side].step(&states[side], next));
+            if after.iter().any(State::is_dead) {
+                break;
+            }
+            if after[0].place() != states[0].place() && offset > LONG_PREFIX {
+                found.push((text[..offset + next.len_utf8()].to_owned(), after.clone()));
+            }
+            states = after;
+        }
+        found
     }
 
     /// One character for each combination of the two states' terminals that some character matches.

@@ -2,7 +2,7 @@
 #include "json-schema-to-grammar.h"
 
 #ifdef INCLUDE_NLOHMANN_JSON_FWD_HPP_
-#    include <nlohmann/json.hpp>
+#include <nlohmann/json.hpp>
 #endif
 
 #include <string>
@@ -10,7 +10,8 @@
 namespace pinproof {
 namespace {
 
-template <typename Json> std::string call(std::string (*converter)(const Json &, bool), const std::string & schema) {
+template <typename Json>
+std::string call(std::string (*converter)(const Json &, bool), const std::string & schema) {
     return converter(Json::parse(schema), /* force_gbnf = */ true);
 }
 

@@ -30,7 +30,7 @@ public:
 
     void feed(const std::vector<llama_token> & text, llama_token end) const {
         llama_sampler * copy = llama_sampler_clone(sampler);
-        uint32_t        fed  = 0;
+        uint32_t fed = 0;
         for (; fed < text.size() && allows(copy, text[fed]); fed++) {
             llama_sampler_accept(copy, text[fed]);
         }
@@ -72,8 +72,8 @@ public:
 
 private:
     static bool allows(llama_sampler * sampler, llama_token token) {
-        llama_token_data       item = { token, 0.0f, 0.0f };
-        llama_token_data_array list = { &item, 1, -1, false };
+        llama_token_data item = {token, 0.0f, 0.0f};
+        llama_token_data_array list = {&item, 1, -1, false};
         llama_sampler_apply(sampler, &list);
         return list.size == 1 && list.data[0].logit != -INFINITY;
     }
@@ -93,9 +93,9 @@ private:
         // Backwards, so that a place in the list is not a token's id.
         std::vector<llama_token_data> items(size);
         for (uint32_t place = 0; place < size; place++) {
-            items[place] = { llama_token(size - 1 - place), 0.0f, 0.0f };
+            items[place] = {llama_token(size - 1 - place), 0.0f, 0.0f};
         }
-        llama_token_data_array list = { items.data(), items.size(), -1, false };
+        llama_token_data_array list = {items.data(), items.size(), -1, false};
         llama_sampler_apply(sampler, &list);
         std::vector<uint8_t> mask((size + 7) / 8);
         for (size_t place = 0; place < list.size; place++) {
@@ -114,15 +114,15 @@ private:
     void walk(uint32_t seed, uint32_t length) {
         const uint32_t first_byte = size - 256;
         for (uint32_t taken = 0; taken < length; taken++) {
-            const std::vector<uint8_t> mask   = write_mask();
-            llama_token                best   = -1;
-            uint64_t                   lowest = UINT64_MAX;
+            const std::vector<uint8_t> mask = write_mask();
+            llama_token best = -1;
+            uint64_t lowest = UINT64_MAX;
             for (uint32_t id = 0; id < size; id++) {
                 if ((mask[id / 8] >> id % 8 & 1) && !llama_vocab_is_eog(vocabulary(), llama_token(id))) {
                     // Bytes are many and dull, so the other tokens get a head start.
                     const uint64_t rank = mix(mix(uint64_t(seed) << 32 | taken) + id) >> (id < first_byte ? 3 : 1);
-                    best                = rank < lowest ? llama_token(id) : best;
-                    lowest              = rank < lowest ? rank : lowest;
+                    best = rank < lowest ? llama_token(id) : best;
+                    lowest = rank < lowest ? rank : lowest;
                 }
             }
             if (best < 0) {
@@ -133,18 +133,19 @@ private:
     }
 
     llama_sampler * sampler;
-    uint32_t        size;
+    uint32_t size;
 };
 
 void run_script(reader & request, uint32_t vocabulary_size) {
-    const bool        every_mask = request.flag();
+    const bool every_mask = request.flag();
     const std::string text = request.text(), start = request.text();
-    llama_sampler *   sampler;
+    llama_sampler * sampler;
     if (request.flag()) {
         const std::vector<std::string> patterns = request.texts();
-        const std::vector<llama_token> tokens   = request.list<llama_token>();
-        sampler = llama_sampler_init_grammar_lazy_patterns(vocabulary(), text.c_str(), start.c_str(), c_strings(patterns).data(),
-                                                           patterns.size(), tokens.data(), tokens.size());
+        const std::vector<llama_token> tokens = request.list<llama_token>();
+        sampler = llama_sampler_init_grammar_lazy_patterns(vocabulary(), text.c_str(), start.c_str(),
+                                                           c_strings(patterns).data(), patterns.size(), tokens.data(),
+                                                           tokens.size());
     } else {
         sampler = llama_sampler_init_grammar(vocabulary(), text.c_str(), start.c_str());
     }
@@ -157,13 +158,12 @@ void run_script(reader & request, uint32_t vocabulary_size) {
 }  // namespace
 
 std::string start(const std::vector<std::string> & arguments) {
-    load_vocabularies(arguments);
-    return PINPROOF_CONVERTER ? "schema-converter" : "";
+    return load_vocabularies(arguments) + (PINPROOF_CONVERTER ? " schema-converter" : "");
 }
 
 void serve(reader & request) {
-    const uint32_t    vocabulary_size = request.u32();
-    const llama_token end             = request.i32();
+    const uint32_t vocabulary_size = request.u32();
+    const llama_token end = request.i32();
     if (job(request.tag()) == job::run) {
         return run_script(request, vocabulary_size);
     }

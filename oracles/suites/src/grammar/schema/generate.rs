@@ -102,7 +102,7 @@ impl Generator<'_> {
         ];
         let mut schema = choices.span(|choices| match choices.weighted(&weights) {
             _ if !self.references.is_empty() && depth > 0 && choices.chance(45) => json!({ "$ref": choices.pick(&self.references) }),
-            1 => self.string(choices),
+            1 => self.string(choices, depth),
             2 => self.integer(choices),
             3 => object([("type", choices.maybe(20, |choices| choices.pick(TYPES).into())), ("enum", Some(choices.list(1..=4, 60, literal).into()))]),
             4 => json!({ "type": choices.list(1..=3, 60, |choices| choices.pick(TYPES)).into_iter().collect::<std::collections::BTreeSet<_>>() }),
@@ -141,13 +141,15 @@ impl Generator<'_> {
         [min, max]
     }
 
-    fn string(&self, choices: &mut Choices) -> Value {
+    fn string(&self, choices: &mut Choices, depth: u32) -> Value {
         let kind = ("type", typed(choices, "string"));
         match choices.weighted(&[36, 48, 16]) {
             0 => {
                 let [min, max] = self.limits(choices);
                 object([kind, ("minLength", min), ("maxLength", max)])
             }
+            // A mangled pattern can swallow the JSON around it, and would then pass for a fault of its surroundings.
+            1 if depth > 0 => object([kind, ("pattern", Some(pattern::plain(choices).into()))]),
             1 => object([kind, ("pattern", Some(pattern::generate(choices, self.hints).into()))]),
             _ => object([kind, ("format", Some(choices.pick(FORMATS).into()))]),
         }

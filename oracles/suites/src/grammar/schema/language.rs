@@ -7,13 +7,13 @@ use crate::grammar::gbnf::{self, Gbnf};
 use pinproof_core::probe::Ending;
 use pinproof_core::{Difference, Examination, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-
-const ATTEMPTS: usize = 60;
 /// Unlike witnesses to follow up in one schema.
 const MOST_WITNESSES: usize = 12;
+/// More than one, because an engine may read a grammar otherwise than we do.
+const TEXTS_PER_PLACE: usize = 2;
 /// Ordinary texts that are run on both engines, in case those differ where the grammars do not.
 const ENGINE_TEXTS: usize = 12;
 
@@ -33,7 +33,9 @@ impl Witness {
         (base.is_accepted != head.is_accepted).then(|| Self {
             schema: schema.clone(),
             text: text.into(),
-            head_accepts, offset: Some(offset) })
+            head_accepts,
+            offset: Some(offset),
+        })
     }
 
     fn offset(&self) -> usize {
@@ -47,14 +49,18 @@ impl Witness {
     /// The same witness under a simpler schema, or a part of it under the schema of that part.
     fn simpler(&self) -> Vec<Self> {
         let inner = json_text::part_at(&self.text, self.offset()).into_iter().flat_map(|part| {
-            let (text, offset) = (self.text[part.span.clone()].to_owned(), self.offset().min(part.span.end) - part.span.start);
+            let (text, offset) =
+                (self.text[part.span.clone()].to_owned(), self.offset().min(part.span.end) - part.span.start);
             let governing = simplify::governing(&self.schema, &part).into_iter();
             governing.map(move |schema| Self { schema, text: text.clone(), offset: Some(offset), ..*self })
         });
         let under = |schema, offset| Self { schema, text: self.text.clone(), offset, ..*self };
         // A side that refuses the text under every branch may get further under one than under another.
         let branches = simplify::branches(&self.schema).into_iter().map(|schema| under(schema, None));
-        inner.chain(branches).chain(simplify::edits(&self.schema).into_iter().map(|schema| under(schema, self.offset))).collect()
+        inner
+            .chain(branches)
+            .chain(simplify::edits(&self.schema).into_iter().map(|schema| under(schema, self.offset)))
+            .collect()
     }
 }
 
@@ -74,13 +80,12 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
     let (mut differences, mut followed, mut shared) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for ((text, base), head) in texts.iter().zip(&runs[0].fed).zip(&runs[1].fed) {
         match (Witness::new(schema, text, [*base, *head]), reference.judge(text)) {
-            (Some(witness), validity) => {
+            (Some(witness), _) => {
                 // A text that is not JSON has no parts to narrow by, so it speaks only where no other does.
                 if !json_text::is_json(text) && followed.iter().any(|(_, place): &(bool, Option<_>)| place.is_some()) {
                     continue;
                 }
-                let place = (!witness.is_about_layout())
-                    .then(|| (json_text::path_to(text, witness.offset()), validity.is_invalid()));
+                let place = place(text, witness.offset(), &reference);
                 if followed.len() < MOST_WITNESSES && followed.insert((witness.head_accepts, place)) {
                     differences.push(attributed(witness, conversions, sides)?);
                 }
@@ -131,6 +136,12 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
     Ok(Examination::of(differences))
 }
 
+/// Where in an instance a text is refused, and whether it is invalid. `None` for whitespace, which is alike everywhere.
+fn place(text: &str, offset: usize, reference: &Reference) -> Option<(Vec<Option<String>>, bool)> {
+    (!json_text::is_layout(text, offset))
+        .then(|| (json_text::path_to(text, offset), reference.judge(text).is_invalid()))
+}
+
 /// The texts worth running on both sides: JSON first, and the shortest first.
 fn candidates(
     case: &SchemaCase,
@@ -140,16 +151,19 @@ fn candidates(
 ) -> Vec<String> {
     let mut texts: Vec<String> = case.instances.iter().map(|instance| instance.text.clone()).collect();
     if let ([Some(base), Some(head)], false) = (grammars, is_renaming) {
-        let mut layout_seen = FxHashSet::default();
         let mut found = gbnf::disagreements([base, head]);
         found.sort_by_key(|disagreement| disagreement.text.len());
-        found.retain(|found| !json_text::is_layout(&found.text, found.offset) || layout_seen.insert(found.accepted_by));
-        texts.extend(found.into_iter().map(|disagreement| disagreement.text));
+        let mut kinds = FxHashMap::<_, usize>::default();
+        for found in found {
+            let count = kinds.entry((found.accepted_by, place(&found.text, found.offset, reference))).or_default();
+            *count += 1;
+            texts.extend((*count <= TEXTS_PER_PLACE).then_some(found.text));
+        }
     }
-    for grammar in grammars.iter().flatten().skip(usize::from(is_renaming)) {
-        texts.extend(reference.suspects(&case.schema, grammar));
+    if let Some(head) = &grammars[1] {
+        texts.extend(reference.suspects(&case.schema, head));
         if is_renaming {
-            texts.extend(gbnf::Sentences::new(grammar).at_bounds(&[2]).into_iter().take(ENGINE_TEXTS));
+            texts.extend(gbnf::Sentences::new(head).at_bounds(&[2]).into_iter().take(ENGINE_TEXTS));
         }
     }
     texts.sort_by_cached_key(|text| (!json_text::is_json(text), text.len(), text.clone()));
@@ -159,22 +173,26 @@ fn candidates(
 
 fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
     let mut grammars = conversions.each_ref().map(|conversion| conversion.grammar.clone());
-    
+
     // Whitespace is the cause if both sides accept the text without it. It is alike in every schema, so it needs no keyword.
     let (bare, mut witness) = (json_text::without_layout(&witness.text), witness);
     let mut is_about_layout = witness.is_about_layout();
-    if !is_about_layout && bare != witness.text
+    if !is_about_layout
+        && bare != witness.text
         && let Some((fed, _)) = feed(&witness.schema, &bare, sides)?
     {
         is_about_layout = fed.iter().all(|fed| fed.is_accepted);
         witness = Witness::new(&witness.schema, &bare, fed).unwrap_or(witness);
     }
-    let attempts = if is_about_layout { 0 } else { ATTEMPTS };
-    let was_valid = attempts > 0 && Reference::new(&witness.schema).schema_is_valid();
-    let witness = narrow(witness, attempts, Witness::simpler, |candidate| {
+    let was_valid = !is_about_layout && Reference::new(&witness.schema).schema_is_valid();
+    let simpler = |witness: &Witness| if is_about_layout { Vec::new() } else { witness.simpler() };
+    let witness = narrow(witness, simpler, |candidate| {
         let Some((fed, texts)) = feed(&candidate.schema, &candidate.text, sides)? else { return Ok(None) };
         let again = Witness::new(&candidate.schema, &candidate.text, fed);
-        let is_same = |again: &Witness| again.head_accepts == candidate.head_accepts && candidate.offset.is_none_or(|offset| offset == again.offset());
+        let is_same = |again: &Witness| {
+            again.head_accepts == candidate.head_accepts
+                && candidate.offset.is_none_or(|offset| offset == again.offset())
+        };
         let again = again.filter(is_same).filter(|again| !was_valid || Reference::new(&again.schema).schema_is_valid());
         Ok(again.inspect(|_| grammars = texts))
     })?;
@@ -208,8 +226,16 @@ fn feed(schema: &Value, text: &str, sides: &mut Sides) -> Result<Option<([Fed; 2
 }
 
 /// Whether `side` accepts an invalid text that the other side refuses.
-fn has_fault_of_its_own(schema: &Value, reference: &Reference, grammar: &str, side: usize, sides: &mut Sides) -> Result<bool> {
+fn has_fault_of_its_own(
+    schema: &Value,
+    reference: &Reference,
+    grammar: &str,
+    side: usize,
+    sides: &mut Sides,
+) -> Result<bool> {
     let suspects = Gbnf::parse(grammar, "root").map(|grammar| reference.suspects(schema, &grammar)).unwrap_or_default();
     let runs = Conversion::of_both(schema, &suspects.iter().map(String::as_str).collect::<Vec<_>>(), sides)?;
-    Ok(runs.is_some_and(|runs| runs[side].fed.iter().zip(&runs[1 - side].fed).any(|(ours, theirs)| ours.is_accepted && !theirs.is_accepted)))
+    Ok(runs.is_some_and(|runs| {
+        runs[side].fed.iter().zip(&runs[1 - side].fed).any(|(ours, theirs)| ours.is_accepted && !theirs.is_accepted)
+    }))
 }

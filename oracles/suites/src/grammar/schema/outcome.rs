@@ -5,13 +5,10 @@ use super::validity::{Reference, Validity};
 use super::{SchemaCase, simplify};
 use crate::grammar::gbnf::Gbnf;
 use crate::grammar::{Script, engine, quoted};
-use pinproof_core::probe::{Ending, Probe};
+use pinproof_core::probe::Probe;
 use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
 use serde_json::Value;
-
-const ATTEMPTS: usize = 60;
-const ATTEMPTS_ON_A_HANG: usize = 24;
 
 pub fn examine(schema: &Value, conversions: [Conversion; 2], sides: &mut Sides) -> Result<Vec<Difference<SchemaCase>>> {
     let kinds = conversions.each_ref().map(|conversion| conversion.kind.clone());
@@ -31,10 +28,10 @@ pub fn examine(schema: &Value, conversions: [Conversion; 2], sides: &mut Sides) 
 fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
     let kinds_of = |conversions: &[Conversion; 2]| conversions.each_ref().map(|conversion| conversion.kind.clone());
     let was_valid = Reference::new(schema).schema_is_valid();
-    let attempts = if kinds_of(&conversions).contains(&Kind::Stopped(Ending::Exhausted)) { ATTEMPTS_ON_A_HANG } else { ATTEMPTS };
     let simpler = |schema: &Value| [simplify::parts(schema), simplify::edits(schema)].concat();
-    let schema = narrow(schema.clone(), attempts, simpler, |candidate| {
-        let again = Conversion::of_both(&candidate, &[], sides)?.filter(|again| has_same_failure(&kinds_of(&conversions), &kinds_of(again)));
+    let schema = narrow(schema.clone(), simpler, |candidate| {
+        let again = Conversion::of_both(&candidate, &[], sides)?
+            .filter(|again| has_same_failure(&kinds_of(&conversions), &kinds_of(again)));
         // A step may mend an invalid schema, but must not break a valid one and so find another cause.
         let again = again.filter(|_| !was_valid || Reference::new(&candidate).schema_is_valid());
         Ok(again.map(|again| conversions = again).map(|()| candidate))
@@ -58,6 +55,7 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
         [base, head] if !reference.schema_is_valid() && !base.is_broken() && !head.is_broken() => {
             "an invalid schema".into()
         }
+        _ if simplify::has_fractional_count(&schema) => "a count written with a fraction".into(),
         _ => simplify::site(&schema),
     };
     let class = if kinds[0] == kinds[1] { Class::Preexisting } else { Class::of_difference(judged[0].0, judged[1].0) };
@@ -75,15 +73,21 @@ fn has_same_failure(before: &[Kind; 2], after: &[Kind; 2]) -> bool {
 
 /// If both converters did their part and the engines disagree on one and the same grammar, the cause is the engine's.
 fn of_the_engine(conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Option<Signature>> {
-    let are_converted = conversions[0].kind != conversions[1].kind && conversions.iter().all(|side| !side.grammar.is_empty());
-    let Some(failed) = conversions.iter().find(|side| are_converted && side.kind != Kind::Works) else { return Ok(None) };
+    let are_converted =
+        conversions[0].kind != conversions[1].kind && conversions.iter().all(|side| !side.grammar.is_empty());
+    let Some(failed) = conversions.iter().find(|side| are_converted && side.kind != Kind::Works) else {
+        return Ok(None);
+    };
     let differences = engine::examine(&Script::of(failed.grammar.clone(), Vec::new()), sides)?.differences;
     let expected = conversions.each_ref().map(|side| match &side.kind {
         Kind::Works => engine::LOADS.into(),
         Kind::DoesNotParse => engine::REFUSES.into(),
         Kind::Stopped(ending) => ending.describe(),
     });
-    Ok(differences.into_iter().map(|found| found.signature).find(|found| [&found.base, &found.head] == expected.each_ref()))
+    Ok(differences
+        .into_iter()
+        .map(|found| found.signature)
+        .find(|found| [&found.base, &found.head] == expected.each_ref()))
 }
 
 /// A description of an invalid text that this side's grammar accepts, if one is found.

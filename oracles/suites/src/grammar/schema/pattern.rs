@@ -48,8 +48,12 @@ const BROKEN: &[&str] = &["*", "+", "?", "{2}", "(", ")", "[", "a{", "a{x}", "a{
 /// These have sent converters into endless loops, which cost a thousand times a sound case.
 const COSTLY: &[&str] = &["]", "}", "a{2,1}"];
 
+pub fn plain(choices: &mut Choices) -> String {
+    format!("^{}$", alternatives(choices, 0))
+}
+
 pub fn generate(choices: &mut Choices, hints: &Hints) -> String {
-    let form = choices.weighted(&[620, 220, 70, 55, 30, 5]);
+    let form = choices.weighted(&[440, 320, 110, 80, 38, 12]);
     let body = choices.span(|choices| alternatives(choices, 0));
     let odd = match form {
         0 => return format!("^{body}$"),

@@ -48,10 +48,19 @@ pub fn site(schema: &Value) -> String {
     }
 }
 
-/// A schema reads best when it states its type, and a lower limit more easily than an upper.
+/// Whether a length is written like `1.0`, which is valid and which converters read in one shared place.
+pub fn has_fractional_count(schema: &Value) -> bool {
+    ["minLength", "maxLength", "minItems", "maxItems"].into_iter().any(|keyword| schema[keyword].is_f64())
+}
+
+/// A schema reads best when it states its type, has small numbers and a short pattern, and uses the first keywords of [`SITES`].
 pub fn obscurity(schema: &Value) -> usize {
-    let has_upper_limit = schema.as_object().is_some_and(|fields| fields.keys().any(|keyword| keyword.starts_with("max")));
-    20 * usize::from(schema.get("type").is_none()) + 2 * usize::from(has_upper_limit)
+    let rank = SITES.iter().position(|(keyword, _)| schema.get(keyword).is_some()).unwrap_or(0);
+    let digits = schema.to_string().bytes().filter(u8::is_ascii_digit).count();
+    20 * usize::from(schema.get("type").is_none())
+        + 2 * rank
+        + digits
+        + 3 * schema["pattern"].as_str().map_or(0, str::len)
 }
 
 /// The JSON pointers of the schemas directly inside the one at `at`.
@@ -115,18 +124,37 @@ fn in_place<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
     found
 }
 
-/// Every schema inside `root`, each on its own, the smallest first.
-pub fn parts(root: &Value) -> Vec<Value> {
-    let inner = all_pointers(root).into_iter().skip(1).filter_map(|at| root.pointer(&at));
-    let mut parts: Vec<Value> = inner.map(|inner| standalone(inner, root)).filter(|part| part != root && (part.is_object() || part.is_boolean())).collect();
-    parts.sort_by_cached_key(|part| part.to_string().len());
-    parts
+/// Whether references lead back to a schema without passing into a part of the instance, which JSON Schema forbids.
+pub fn refers_to_itself(root: &Value) -> bool {
+    let loops = |schema: &Value| {
+        target(schema, root).is_some_and(|next| in_place(next, root).into_iter().any(|back| std::ptr::eq(back, schema)))
+    };
+    root.to_string().contains("\"$ref\"") && all_pointers(root).iter().filter_map(|at| root.pointer(at)).any(loops)
 }
 
-/// The branches of `root`, each on its own.
+/// Fewer references, then less text. Every step must lower this, or two schemas could lead to each other for ever.
+fn complexity(schema: &Value) -> (usize, usize) {
+    let text = schema.to_string();
+    (text.matches("\"$ref\"").count(), text.len())
+}
+
+/// Each of these inner schemas on its own, if that is simpler than `root`; the simplest first.
+fn each_alone<'a>(inner: impl Iterator<Item = &'a Value>, root: &Value) -> Vec<Value> {
+    let (inner, limit) = (inner.filter(|inner| inner.is_object() || inner.is_boolean()), complexity(root));
+    let mut alone: Vec<Value> =
+        inner.map(|inner| standalone(inner, root)).filter(|alone| complexity(alone) < limit).collect();
+    alone.sort_by_cached_key(complexity);
+    alone
+}
+
+/// Every schema inside `root`.
+pub fn parts(root: &Value) -> Vec<Value> {
+    each_alone(all_pointers(root).into_iter().skip(1).filter_map(|at| root.pointer(&at)), root)
+}
+
+/// The branches of `root`.
 pub fn branches(root: &Value) -> Vec<Value> {
-    let branches = in_place(root, root).into_iter().skip(1).map(|branch| standalone(branch, root));
-    branches.filter(|branch| branch.to_string().len() < root.to_string().len()).collect()
+    each_alone(in_place(root, root).into_iter().skip(1), root)
 }
 
 /// The schemas that apply to one part of an instance of `root`, each on its own.
@@ -175,5 +203,6 @@ pub fn edits(root: &Value) -> Vec<Value> {
             }
         }
     }
+    edited.retain(|schema| complexity(schema) < complexity(root));
     edited
 }

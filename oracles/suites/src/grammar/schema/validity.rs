@@ -28,6 +28,9 @@ pub struct Reference(Option<Validator>);
 impl Reference {
     /// Converters take any draft, so a schema counts under the newest that it is valid in.
     pub fn new(schema: &Value) -> Self {
+        if super::simplify::refers_to_itself(schema) {
+            return Self(None);
+        }
         let options = || jsonschema::options().should_validate_formats(true).offline();
         let older = || options().with_draft(Draft::Draft7).build(schema).ok();
         Self(options().build(schema).ok().or_else(older))

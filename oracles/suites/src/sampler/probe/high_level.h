@@ -16,7 +16,7 @@ extern "C" void pinproof_chain_add(llama_sampler * chain, llama_sampler * stage)
     if (stage != nullptr && pinproof::run.traced) {
         // Some revisions mark a stage that is switched off, or that a backend runs, with a leading sign.
         const char * name = llama_sampler_name(stage);
-        stage             = pinproof::watched(stage, name + std::strspn(name, "?+-"));
+        stage = pinproof::watched(stage, name + std::strspn(name, "?+-"));
     }
     llama_sampler_chain_add(chain, stage);
 }
@@ -28,12 +28,14 @@ namespace pinproof {
 
 using parameters = common_params_sampling;
 
-template <typename Field> constexpr bool has(Field) {
+template <typename Field>
+constexpr bool has(Field) {
     return std::is_invocable_v<Field, parameters &>;
 }
 
 // Calls `use` with the parameters, if this tree has the field.
-template <typename Field, typename Use> void with(Field, parameters & params, Use use) {
+template <typename Field, typename Use>
+void with(Field, parameters & params, Use use) {
     if constexpr (std::is_invocable_v<Field, parameters &>) {
         use(params);
     }
@@ -41,15 +43,16 @@ template <typename Field, typename Use> void with(Field, parameters & params, Us
 
 struct number_field {
     const char * name;
-    float *      real;
-    int32_t *    whole;
+    float * real;
+    int32_t * whole;
 };
 
-template <typename Field> void add_number(std::vector<number_field> & fields, const char * name, parameters & params, Field field) {
+template <typename Field>
+void add_number(std::vector<number_field> & fields, const char * name, parameters & params, Field field) {
     if constexpr (std::is_invocable_r_v<float &, Field, parameters &>) {
-        fields.push_back({ name, &field(params), nullptr });
+        fields.push_back({name, &field(params), nullptr});
     } else if constexpr (std::is_invocable_r_v<int32_t &, Field, parameters &>) {
-        fields.push_back({ name, nullptr, &field(params) });
+        fields.push_back({name, nullptr, &field(params)});
     }
 }
 
@@ -90,18 +93,21 @@ inline void write_defaults() {
     write_default("seed", std::to_string(params.seed));
 }
 
-template <typename Grammar> void set_grammar(Grammar & grammar, const std::string & text, bool is_prefilled) {
+template <typename Grammar>
+void set_grammar(Grammar & grammar, const std::string & text, bool is_prefilled) {
     if constexpr (std::is_same_v<Grammar, std::string>) {
         grammar = text;
     } else if (!text.empty()) {
         using kind = decltype(grammar.type);
-        grammar    = Grammar(is_prefilled ? kind::COMMON_GRAMMAR_TYPE_OUTPUT_FORMAT : kind::COMMON_GRAMMAR_TYPE_USER, text);
+        grammar =
+            Grammar(is_prefilled ? kind::COMMON_GRAMMAR_TYPE_OUTPUT_FORMAT : kind::COMMON_GRAMMAR_TYPE_USER, text);
     }
 }
 
 inline void read_triggers(reader & request, parameters & params) {
-    const common_grammar_trigger_type kinds[] = { COMMON_GRAMMAR_TRIGGER_TYPE_WORD, COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN,
-                                                  COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN_FULL, COMMON_GRAMMAR_TRIGGER_TYPE_TOKEN };
+    const common_grammar_trigger_type kinds[] = {COMMON_GRAMMAR_TRIGGER_TYPE_WORD, COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN,
+                                                 COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN_FULL,
+                                                 COMMON_GRAMMAR_TRIGGER_TYPE_TOKEN};
     params.grammar_triggers.resize(request.u32());
     params.grammar_lazy = !params.grammar_triggers.empty();
     for (common_grammar_trigger & trigger : params.grammar_triggers) {
@@ -114,7 +120,8 @@ inline void read_triggers(reader & request, parameters & params) {
     }
 }
 
-template <typename Sampler> auto sample(Sampler * sampler, llama_context * context, bool grammar_first) {
+template <typename Sampler>
+auto sample(Sampler * sampler, llama_context * context, bool grammar_first) {
     return common_sampler_sample(sampler, context, 0, grammar_first);
 }
 
@@ -127,15 +134,16 @@ inline std::string high_level_features() {
 }
 
 // A template, so that calls which this tree lacks are never compiled.
-template <typename Sampler = common_sampler> class high_level {
+template <typename Sampler = common_sampler>
+class high_level {
 public:
     // Reads Options in case.rs.
     high_level(reader & request, stand_in & model) : model(model) {
-        params.seed                            = request.u32();
+        params.seed = request.u32();
         const std::vector<number_field> fields = numbers(params);
         for (uint32_t count = request.u32(); count > 0; count--) {
-            const std::string name  = request.text();
-            const float       value = request.f32();
+            const std::string name = request.text();
+            const float value = request.f32();
             for (const number_field & field : fields) {
                 if (name == field.name) {
                     field.real ? void(*field.real = value) : void(*field.whole = int32_t(value));
@@ -145,20 +153,20 @@ public:
         if (request.flag()) {
             params.samplers = common_sampler_types_from_chars(request.text());
         }
-        params.logit_bias         = request.list<llama_logit_bias>();
+        params.logit_bias = request.list<llama_logit_bias>();
         const std::string grammar = request.text();
         read_triggers(request, params);
-        grammar_first            = request.flag();
+        grammar_first = request.flag();
         const std::string prompt = request.text();
         set_grammar(params.grammar, grammar, !prompt.empty());
         with(PINPROOF_FIELD(generation_prompt), params, [&](auto & known) { known.generation_prompt = prompt; });
         if (request.flag()) {
-            const int32_t                  budget = request.i32(), start = request.i32(), end = request.i32();
+            const int32_t budget = request.i32(), start = request.i32(), end = request.i32();
             const std::vector<llama_token> forced = request.list<llama_token>();
             with(PINPROOF_FIELD(reasoning_budget_forced), params, [&](auto & known) {
                 known.reasoning_budget_tokens = budget;
-                known.reasoning_budget_start  = { start };
-                known.reasoning_budget_end.push_back({ end });  // a token, or a sequence of one
+                known.reasoning_budget_start = {start};
+                known.reasoning_budget_end.push_back({end});  // a token, or a sequence of one
                 known.reasoning_budget_forced = forced;
             });
         }
@@ -180,8 +188,9 @@ public:
         } else {
             list = *common_sampler_get_candidates(sampler);
         }
-        const bool is_listed = list.selected >= 0 && size_t(list.selected) < list.size && list.data[list.selected].id == token;
-        is_listed ? note_result(list) : note_tokens({ token });
+        const bool is_listed =
+            list.selected >= 0 && size_t(list.selected) < list.size && list.data[list.selected].id == token;
+        is_listed ? note_result(list) : note_tokens({token});
         if (accepts) {
             accept(token, true);
         }
@@ -192,7 +201,9 @@ public:
         run.digest += uint64_t(common_sampler_last(sampler));
     }
 
-    void speculate(const std::vector<llama_token> & draft) { note_tokens(common_sampler_sample_and_accept_n(sampler, context(), draft)); }
+    void speculate(const std::vector<llama_token> & draft) {
+        note_tokens(common_sampler_sample_and_accept_n(sampler, context(), draft));
+    }
 
     void reset() { common_sampler_reset(sampler); }
 
@@ -213,7 +224,7 @@ private:
 
     Sampler * build() const {
         parameters given = params;
-        Sampler *  built = common_sampler_init(reinterpret_cast<const llama_model *>(&model), given);
+        Sampler * built = common_sampler_init(reinterpret_cast<const llama_model *>(&model), given);
         return built ? built : throw refused{};
     }
 
@@ -224,8 +235,8 @@ private:
 
     stand_in & model;
     parameters params;
-    bool       grammar_first;
-    Sampler *  sampler;
+    bool grammar_first;
+    Sampler * sampler;
 };
 
 }  // namespace pinproof

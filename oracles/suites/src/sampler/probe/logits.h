@@ -13,17 +13,17 @@ public:
     static void fill_pool() {
         for (size_t i = 0; i < pool_size; i++) {
             const uint64_t bits = mix(i + 1);
-            const uint64_t sum  = (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
-            pool[i]             = (float(sum) - 131070.0f) / 37837.0f;
+            const uint64_t sum = (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
+            pool[i] = (float(sum) - 131070.0f) / 37837.0f;
         }
     }
 
     explicit logit_source(reader & request) : is_seeded(request.flag()) {
         if (is_seeded) {
             count = request.u32();
-            form  = shape(request.tag());
+            form = shape(request.tag());
             scale = request.f32();
-            seed  = request.u32();
+            seed = request.u32();
         } else {
             given = request.list<float>();
             count = given.size();
@@ -38,9 +38,10 @@ public:
     void rewind() { draws = 0; }
 
     // Calls store(index, logit) for each logit of the next draw.
-    template <typename Store> void next(Store store) {
-        const size_t  total = count;
-        const float   times = scale;
+    template <typename Store>
+    void next(Store store) {
+        const size_t total = count;
+        const float times = scale;
         const float * noise = is_seeded ? pool + mix(uint64_t(seed) << 32 | draws++) % (pool_size / 2) : given.data();
         if (form == shape::normal) {
             for (size_t i = 0; i < total; i++) {
@@ -79,15 +80,15 @@ private:
     }
 
     static constexpr size_t pool_size = size_t(1) << 17;
-    static inline float     pool[pool_size];
+    static inline float pool[pool_size];
 
-    bool               is_seeded;
+    bool is_seeded;
     std::vector<float> given;
-    size_t             count = 0;
-    shape              form  = shape::normal;
-    float              scale = 1.0f;
-    uint32_t           seed  = 0;
-    uint32_t           draws = 0;
+    size_t count = 0;
+    shape form = shape::normal;
+    float scale = 1.0f;
+    uint32_t seed = 0;
+    uint32_t draws = 0;
 };
 
 }  // namespace pinproof

@@ -2,7 +2,7 @@
 #include "stages.h"
 
 #if PINPROOF_COMMON
-#    include "high_level.h"
+#include "high_level.h"
 #endif
 
 namespace pinproof {
@@ -10,21 +10,38 @@ namespace {
 
 // These mirror Pipeline and Step in case.rs.
 enum class pipeline : uint8_t { alone, chain, wrapped, common };
-enum class step : uint8_t { draw, apply, sample, accept, emit, speculate, reset, clone, copy, remove, defaults, seed, wait };
+enum class step : uint8_t {
+    draw,
+    apply,
+    sample,
+    accept,
+    emit,
+    speculate,
+    reset,
+    clone,
+    copy,
+    remove,
+    defaults,
+    seed,
+    wait
+};
 
 // What a case's logits give the tokens that they do not mention, when a whole vocabulary is needed.
-constexpr float  unlikely      = -30.0f;
+constexpr float unlikely = -30.0f;
 constexpr size_t longest_draft = 16;
 
 class inputs {
 public:
-    explicit inputs(reader & request) : model{ vocabulary(!request.flag()), nullptr }, first_id(request.i32()), source(request) {}
+    explicit inputs(reader & request)
+        : model{vocabulary(!request.flag()), nullptr}, first_id(request.i32()), source(request) {}
 
     llama_token_data_array candidates() {
         static std::vector<llama_token_data> items;
         items.resize(source.size());
-        source.next([to = items.data(), first = first_id](size_t i, float logit) { to[i] = { first + llama_token(i), logit, 0.0f }; });
-        return { items.data(), items.size(), -1, false };
+        source.next([to = items.data(), first = first_id](size_t i, float logit) {
+            to[i] = {first + llama_token(i), logit, 0.0f};
+        });
+        return {items.data(), items.size(), -1, false};
     }
 
     // Puts the next draw where the subject looks for a context's logits.
@@ -40,8 +57,8 @@ public:
 
     int32_t n_vocab() const { return std::max(llama_vocab_n_tokens(model.vocab), first_id + int32_t(source.size())); }
 
-    stand_in     model;
-    llama_token  first_id;
+    stand_in model;
+    llama_token first_id;
     logit_source source;
 
 private:
@@ -49,9 +66,11 @@ private:
 };
 
 // A template, so that calls which this tree lacks are never compiled.
-template <typename Sampler = llama_sampler> class low_level {
+template <typename Sampler = llama_sampler>
+class low_level {
 public:
-    low_level(reader & request, pipeline form, inputs & given) : recipe(request), form(form), given(given), sampler(build(request)) {}
+    low_level(reader & request, pipeline form, inputs & given)
+        : recipe(request), form(form), given(given), sampler(build(request)) {}
 
     ~low_level() { llama_sampler_free(sampler); }
 
@@ -67,7 +86,7 @@ public:
     void sample() {
         given.publish();
         const llama_token token = llama_sampler_sample(sampler, reinterpret_cast<llama_context *>(&given.model), -1);
-        note_tokens({ token });
+        note_tokens({token});
         if (form == pipeline::wrapped) {
             accept(token, true);
         }
@@ -81,7 +100,7 @@ public:
 
     void copy() {
         if constexpr (can_copy<Sampler>) {
-            reader    again = recipe;
+            reader again = recipe;
             Sampler * fresh = build(again);
             for (const int32_t place : removed) {
                 llama_sampler_free(llama_sampler_chain_remove(fresh, place));
@@ -95,7 +114,7 @@ public:
         const bool is_there = llama_sampler_chain_get(sampler, std::abs(place)) != nullptr;
         llama_sampler_free(llama_sampler_chain_remove(sampler, place));
         removed.push_back(place);
-        note_tokens({ is_there, llama_sampler_chain_n(sampler) });
+        note_tokens({is_there, llama_sampler_chain_n(sampler)});
     }
 
     uint32_t seed() const { return sampler ? llama_sampler_get_seed(sampler) : 0; }
@@ -109,7 +128,7 @@ private:
         for (uint32_t place = 0, count = request.u32(); place < count; place++) {
             llama_sampler_chain_add(chain, build_stage(request, place, given.model.vocab, given.n_vocab()));
         }
-        return form == pipeline::wrapped ? user_sampler<accept_once>::make({ chain, accept_once::idle, 0 }) : chain;
+        return form == pipeline::wrapped ? user_sampler<accept_once>::make({chain, accept_once::idle, 0}) : chain;
     }
 
     void replace(Sampler * next) {
@@ -117,11 +136,11 @@ private:
         sampler = next;
     }
 
-    reader               recipe;
-    pipeline             form;
-    inputs &             given;
+    reader recipe;
+    pipeline form;
+    inputs & given;
     std::vector<int32_t> removed;
-    Sampler *            sampler;
+    Sampler * sampler;
 };
 
 // Takes a step that only one kind of pipeline has, or that the kinds take differently.
@@ -153,7 +172,8 @@ void take_own(high_level<> & sampler, step kind, reader & request, inputs & give
 }
 #endif
 
-template <typename Pipeline> void take_steps(Pipeline && sampler, reader & request, inputs & given) {
+template <typename Pipeline>
+void take_steps(Pipeline && sampler, reader & request, inputs & given) {
     for (uint32_t count = request.u32(); count > 0; count--) {
         run.step++;
         note(event::step);
@@ -181,7 +201,14 @@ template <typename Pipeline> void take_steps(Pipeline && sampler, reader & reque
 void read_forced(reader & request) {
     run.forced.resize(run.traced ? request.u32() : 0);
     for (forced_output & forced : run.forced) {
-        forced       = { request.u32(), request.text(), request.read<uint64_t>(), request.read<int64_t>(), request.flag(), request.u32(), nullptr, false };
+        forced = {request.u32(),
+                  request.text(),
+                  request.read<uint64_t>(),
+                  request.read<int64_t>(),
+                  request.flag(),
+                  request.u32(),
+                  nullptr,
+                  false};
         forced.items = request.take(forced.size * sizeof(llama_token_data));
     }
 }
@@ -189,9 +216,8 @@ void read_forced(reader & request) {
 }  // namespace
 
 std::string start(const std::vector<std::string> & arguments) {
-    load_vocabularies(arguments);
     logit_source::fill_pool();
-    std::string features;
+    std::string features = load_vocabularies(arguments);
     features += exists<decltype(llama_sampler_init_adaptive_p(0.0f, 0.0f, 0u))> ? " adaptive-p" : "";
     features += exists<decltype(softmax(0))> ? " softmax" : "";
     features += can_copy<llama_sampler> ? " copy" : "";
@@ -206,10 +232,10 @@ std::string start(const std::vector<std::string> & arguments) {
 
 void serve(reader & request) {
     run.traced = request.flag();
-    run.step   = 0;
+    run.step = 0;
     run.digest = 0;
     read_forced(request);
-    inputs         given(request);
+    inputs given(request);
     const pipeline form = pipeline(request.tag());
     try {
         if (form != pipeline::common) {

@@ -16,21 +16,21 @@ enum class event : uint8_t { step, enter, leave, output, result, refused, defaul
 enum class operation : uint8_t { build, apply, accept, reset, clone };
 
 struct forced_output {
-    uint32_t     step;
-    std::string  label;
-    uint64_t     input;
-    int64_t      selected;
-    bool         sorted;
-    size_t       size;
+    uint32_t step;
+    std::string label;
+    uint64_t input;
+    int64_t selected;
+    bool sorted;
+    size_t size;
     const char * items;
-    bool         used;
+    bool used;
 };
 
 // The run being served.
 inline struct {
-    bool                       traced;
-    uint32_t                   step;
-    uint64_t                   digest;  // of the results, when the run is not traced
+    bool traced;
+    uint32_t step;
+    uint64_t digest;  // of the results, when the run is not traced
     std::vector<forced_output> forced;
 } run;
 
@@ -38,14 +38,14 @@ static_assert(sizeof(llama_token_data) == 12, "pinproof expects a candidate to b
 
 inline uint64_t digest_of(const llama_token_data_array & list) {
     uint64_t even = mix(list.size * 2 + list.sorted);
-    uint64_t odd  = mix(uint64_t(list.selected) + 2);
+    uint64_t odd = mix(uint64_t(list.selected) + 2);
     for (const llama_token_data *item = list.data, *end = list.data + list.size; item != end; item++) {
         uint64_t id_and_logit;
         uint32_t probability;
         std::memcpy(&id_and_logit, item, 8);
         std::memcpy(&probability, &item->p, 4);
         even = ((even << 23 | even >> 41) ^ id_and_logit) * 0x9e3779b97f4a7c15u;
-        odd  = ((odd << 23 | odd >> 41) ^ probability) * 0x9e3779b97f4a7c15u;
+        odd = ((odd << 23 | odd >> 41) ^ probability) * 0x9e3779b97f4a7c15u;
     }
     return mix(even) + odd;
 }
@@ -75,9 +75,9 @@ inline void note_result(const llama_token_data_array & list) {
 inline void note_tokens(const std::vector<llama_token> & tokens) {
     std::vector<llama_token_data> items;
     for (const llama_token token : tokens) {
-        items.push_back({ token, float(items.size()), 0.0f });
+        items.push_back({token, float(items.size()), 0.0f});
     }
-    note_result({ items.data(), items.size(), int64_t(items.size()) - 1, false });
+    note_result({items.data(), items.size(), int64_t(items.size()) - 1, false});
 }
 
 inline void enter(const std::string & label, operation what) {
@@ -86,11 +86,13 @@ inline void enter(const std::string & label, operation what) {
     write(what);
 }
 
-template <typename Sampler> constexpr bool can_copy = exists<decltype(llama_sampler_copy((Sampler *) {}, (Sampler *) {}))>;
+template <typename Sampler>
+constexpr bool can_copy = exists<decltype(llama_sampler_copy((Sampler *){}, (Sampler *){}))>;
 
 // A llama_sampler whose state is a copyable class with an `inner` sampler, and with accept, apply and reset.
 // Callbacks that later revisions add stay null, as in any wrapper written before them.
-template <typename State> struct user_sampler {
+template <typename State>
+struct user_sampler {
     static State & of(const llama_sampler * sampler) { return *static_cast<State *>(sampler->ctx); }
 
     static llama_sampler * make(State state) {
@@ -101,11 +103,11 @@ template <typename State> struct user_sampler {
 private:
     static llama_sampler_i callbacks() {
         llama_sampler_i table = {};
-        table.name            = [](const llama_sampler *) { return "pinproof"; };
-        table.accept          = [](llama_sampler * self, llama_token token) { of(self).accept(token); };
-        table.apply           = [](llama_sampler * self, llama_token_data_array * list) { of(self).apply(list); };
-        table.reset           = [](llama_sampler * self) { of(self).reset(); };
-        table.clone           = [](const llama_sampler * self) {
+        table.name = [](const llama_sampler *) { return "pinproof"; };
+        table.accept = [](llama_sampler * self, llama_token token) { of(self).accept(token); };
+        table.apply = [](llama_sampler * self, llama_token_data_array * list) { of(self).apply(list); };
+        table.reset = [](llama_sampler * self) { of(self).reset(); };
+        table.clone = [](const llama_sampler * self) {
             State copy = of(self);
             copy.cloning([&] { copy.inner = llama_sampler_clone(copy.inner); });
             return make(std::move(copy));
@@ -120,8 +122,8 @@ private:
 };
 
 struct spy {
-    llama_sampler *               inner;
-    std::string                   label;
+    llama_sampler * inner;
+    std::string label;
     std::vector<llama_token_data> replacement;
 
     void accept(llama_token token) {
@@ -148,7 +150,7 @@ struct spy {
                     list->data = replacement.data();
                 }
                 std::memcpy(list->data, forced.items, forced.size * sizeof *list->data);
-                *list = { list->data, forced.size, forced.selected, forced.sorted };
+                *list = {list->data, forced.size, forced.selected, forced.sorted};
                 break;
             }
         }
@@ -160,13 +162,15 @@ struct spy {
         write(event::leave);
     }
 
-    template <typename Action> void cloning(Action action) {
+    template <typename Action>
+    void cloning(Action action) {
         enter(label, operation::clone);
         action();
         write(event::leave);
     }
 
-    template <typename Table> static auto extend(Table & table, int) -> decltype(void(table.copy_state)) {
+    template <typename Table>
+    static auto extend(Table & table, int) -> decltype(void(table.copy_state)) {
         table.copy_state = [](const auto * from, auto * to) {
             spy & self = user_sampler<spy>::of(to);
             self.cloning([&] { llama_sampler_copy(user_sampler<spy>::of(from).inner, self.inner); });
@@ -177,7 +181,7 @@ struct spy {
 };
 
 inline llama_sampler * watched(llama_sampler * stage, std::string label) {
-    return run.traced ? user_sampler<spy>::make({ stage, std::move(label), {} }) : stage;
+    return run.traced ? user_sampler<spy>::make({stage, std::move(label), {}}) : stage;
 }
 
 }  // namespace pinproof

@@ -5,7 +5,8 @@
 
 pinproof::missing llama_sampler_init_adaptive_p(...);
 // Without arguments `...` would tie with the real function; a template loses to it.
-template <typename = void> pinproof::missing llama_sampler_init_softmax();
+template <typename = void>
+pinproof::missing llama_sampler_init_softmax();
 pinproof::missing llama_sampler_init_penalties(...);
 pinproof::missing llama_sampler_init_dry(...);
 
@@ -39,7 +40,8 @@ enum class stage : uint8_t {
 struct refused {};
 
 // Calls the first of two forms of a constructor that this tree has.
-template <typename First, typename Second> llama_sampler * either(First first, Second second) {
+template <typename First, typename Second>
+llama_sampler * either(First first, Second second) {
     if constexpr (exists<decltype(first(0))>) {
         return first(0);
     } else if constexpr (exists<decltype(second(0))>) {
@@ -49,11 +51,10 @@ template <typename First, typename Second> llama_sampler * either(First first, S
     }
 }
 
-inline const auto absent = [](auto) {
-    return missing{};
-};
+inline const auto absent = [](auto) { return missing{}; };
 
-template <typename... None> auto softmax(int, None... none) {
+template <typename... None>
+auto softmax(int, None... none) {
     return llama_sampler_init_softmax(none...);
 }
 
@@ -77,59 +78,57 @@ inline llama_sampler * construct(stage kind, reader & request, const llama_vocab
             return truncating(llama_sampler_init_typical);
         case stage::temp:
             return llama_sampler_init_temp(request.f32());
-        case stage::temp_ext:
-            {
-                const float t = request.f32(), delta = request.f32(), exponent = request.f32();
-                return llama_sampler_init_temp_ext(t, delta, exponent);
-            }
-        case stage::xtc:
-            {
-                const float    p = request.f32(), threshold = request.f32();
-                const uint32_t min_keep = request.u32(), seed = request.u32();
-                return llama_sampler_init_xtc(p, threshold, min_keep, seed);
-            }
+        case stage::temp_ext: {
+            const float t = request.f32(), delta = request.f32(), exponent = request.f32();
+            return llama_sampler_init_temp_ext(t, delta, exponent);
+        }
+        case stage::xtc: {
+            const float p = request.f32(), threshold = request.f32();
+            const uint32_t min_keep = request.u32(), seed = request.u32();
+            return llama_sampler_init_xtc(p, threshold, min_keep, seed);
+        }
         case stage::top_n_sigma:
             return llama_sampler_init_top_n_sigma(request.f32());
         case stage::mirostat:
-        case stage::mirostat_v2:
-            {
-                const uint32_t seed = request.u32();
-                const float    tau = request.f32(), eta = request.f32();
-                return kind == stage::mirostat ? llama_sampler_init_mirostat(n_vocab, seed, tau, eta, request.i32()) :
-                                                 llama_sampler_init_mirostat_v2(seed, tau, eta);
-            }
-        case stage::penalties:
-            {
-                const int32_t last_n = request.i32();
-                const float   repeat = request.f32(), frequency = request.f32(), presence = request.f32();
-                return either(
-                    [&](auto zero) { return llama_sampler_init_penalties(n_vocab + zero, last_n, repeat, frequency, presence); },
-                    [&](auto zero) { return llama_sampler_init_penalties(last_n + zero, repeat, frequency, presence); });
-            }
-        case stage::dry:
-            {
-                const float                    multiplier = request.f32(), base = request.f32();
-                const int32_t                  allowed = request.i32(), last_n = request.i32();
-                const std::vector<std::string> breakers = request.texts();
-                std::vector<const char *>      texts    = c_strings(breakers);
-                const size_t                   count    = texts.size();
-                return either(
-                    [&](auto zero) { return llama_sampler_init_dry(vocab, multiplier, base, allowed + zero, last_n, texts.data(), count); },
-                    [&](auto zero) {
-                        return llama_sampler_init_dry(vocab, trained_context + zero, multiplier, base, allowed, last_n, texts.data(), count);
-                    });
-            }
-        case stage::adaptive_p:
-            {
-                const float    target = request.f32(), decay = request.f32();
-                const uint32_t seed = request.u32();
-                return either([&](auto zero) { return llama_sampler_init_adaptive_p(target, decay, seed + zero); }, absent);
-            }
-        case stage::logit_bias:
-            {
-                const std::vector<llama_logit_bias> biases = request.list<llama_logit_bias>();
-                return llama_sampler_init_logit_bias(n_vocab, int32_t(biases.size()), biases.data());
-            }
+        case stage::mirostat_v2: {
+            const uint32_t seed = request.u32();
+            const float tau = request.f32(), eta = request.f32();
+            return kind == stage::mirostat ? llama_sampler_init_mirostat(n_vocab, seed, tau, eta, request.i32())
+                                           : llama_sampler_init_mirostat_v2(seed, tau, eta);
+        }
+        case stage::penalties: {
+            const int32_t last_n = request.i32();
+            const float repeat = request.f32(), frequency = request.f32(), presence = request.f32();
+            return either(
+                [&](auto zero) {
+                    return llama_sampler_init_penalties(n_vocab + zero, last_n, repeat, frequency, presence);
+                },
+                [&](auto zero) { return llama_sampler_init_penalties(last_n + zero, repeat, frequency, presence); });
+        }
+        case stage::dry: {
+            const float multiplier = request.f32(), base = request.f32();
+            const int32_t allowed = request.i32(), last_n = request.i32();
+            const std::vector<std::string> breakers = request.texts();
+            std::vector<const char *> texts = c_strings(breakers);
+            const size_t count = texts.size();
+            return either(
+                [&](auto zero) {
+                    return llama_sampler_init_dry(vocab, multiplier, base, allowed + zero, last_n, texts.data(), count);
+                },
+                [&](auto zero) {
+                    return llama_sampler_init_dry(vocab, trained_context + zero, multiplier, base, allowed, last_n,
+                                                  texts.data(), count);
+                });
+        }
+        case stage::adaptive_p: {
+            const float target = request.f32(), decay = request.f32();
+            const uint32_t seed = request.u32();
+            return either([&](auto zero) { return llama_sampler_init_adaptive_p(target, decay, seed + zero); }, absent);
+        }
+        case stage::logit_bias: {
+            const std::vector<llama_logit_bias> biases = request.list<llama_logit_bias>();
+            return llama_sampler_init_logit_bias(n_vocab, int32_t(biases.size()), biases.data());
+        }
         case stage::infill:
             return llama_sampler_init_infill(vocab);
         case stage::softmax:
@@ -147,7 +146,7 @@ inline llama_sampler * build_stage(reader & request, uint32_t place, const llama
     if (run.traced) {
         enter(label, operation::build);
     }
-    const stage     kind  = stage(request.tag());
+    const stage kind = stage(request.tag());
     llama_sampler * built = construct(kind, request, vocab, n_vocab);
     if (built == nullptr && kind != stage::null) {
         throw refused{};
@@ -167,8 +166,8 @@ struct accept_once {
 
     void accept(llama_token token) {
         const bool is_repeat = state == sampled && token == last;
-        state                = state == applied ? sampled : idle;
-        last                 = token;
+        state = state == applied ? sampled : idle;
+        last = token;
         if (!is_repeat) {
             llama_sampler_accept(inner, token);
         }
@@ -184,7 +183,10 @@ struct accept_once {
         state = idle;
     }
 
-    template <typename Action> void cloning(Action action) { action(); }
+    template <typename Action>
+    void cloning(Action action) {
+        action();
+    }
 
     static void extend(llama_sampler_i &, int) {}
 };
