@@ -63,6 +63,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Print the JSON Schema of evidence.json
+    Schema,
     /// Show where the cache is and how large, or prune it
     Cache {
         #[command(subcommand)]

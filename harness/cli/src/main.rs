@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use arguments::{Arguments, CacheCommand, Command};
 use clap::Parser;
 use pinproof_audit::{Context, Error, Replayed, Written};
-use pinproof_reports::{Verdict, terminal, text};
+use pinproof_reports::{Evidence, Verdict, terminal, text};
 use pinproof_scratch::Cache;
 use progress::Bar;
 use serde_json::json;
@@ -76,6 +76,9 @@ fn dispatch(command: &Command, context: &Context) -> Result<Answer> {
             verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?)
         }
         Command::Replay { finding, out } => replayed(pinproof_audit::replay(context, finding, out.as_deref())?),
+        Command::Schema => {
+            Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
+        }
         Command::Cache { command } => cache(command.as_ref(), context.cache),
     }
 }

@@ -66,10 +66,6 @@ impl Repository {
         })
     }
 
-    pub(crate) fn is_dirty(&self) -> Result<bool> {
-        Ok(!self.text(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?.is_empty())
-    }
-
     /// The files of a commit. No file's content is read.
     pub fn list(&self, commit: &str) -> Result<Manifest> {
         let listing = self.text(&["ls-tree", "-r", "-z", "--full-tree", commit])?;

@@ -59,6 +59,7 @@ impl Source {
             let name = subject.name();
             return Err(Error::Source(format!("no {name} in it: not at the top, not vendored, not a submodule")));
         };
+        let dirty = origin.is_dirty(&files)? || found.origin.is_dirty(&found.files)?;
         files.0.retain(|path, entry| entry.kind != Kind::Submodule || !found.mount.starts_with(&format!("{path}/")));
         files.mount(&found.mount, &found.files);
 
@@ -75,7 +76,7 @@ impl Source {
         Ok(Snapshot {
             pinned,
             commit: origin.commit(),
-            dirty: origin.is_dirty()?,
+            dirty,
             files,
             subject_folder: format!("{}{}", found.mount, found.folder),
             subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),

@@ -83,8 +83,10 @@ impl Origin {
         }
     }
 
-    pub fn is_dirty(&self) -> Result<bool> {
-        if let Self::Folder { checkout: Some(checkout), .. } = self { checkout.is_dirty() } else { Ok(false) }
+    /// Whether a checkout's `files` differ from its commit. git is not asked, because it can be told to overlook an edit.
+    pub fn is_dirty(&self, files: &Manifest) -> Result<bool> {
+        let Self::Folder { checkout: Some(checkout), .. } = self else { return Ok(false) };
+        self.commit().map_or(Ok(true), |commit| Ok(checkout.list(&commit)? != *files))
     }
 }
 

@@ -64,3 +64,32 @@ fn with_instances(schema: &Value, tests: &Value) -> Case {
     let instances = tests.chain(examples).map(|(data, valid)| Instance { text: data.to_string(), valid }).collect();
     Case::Schema(SchemaCase { instances, ..SchemaCase::of(schema.clone()) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_is_found_in_each_wrapping() {
+        let schema = r#"{"type":"object","properties":{"tools":{"type":"null"},"name":{"type":"string"}}}"#;
+        for wrapping in [
+            "S",
+            "[S]",
+            r#"[{"name":"f","input_schema":S}, {"name":"takes nothing"}]"#,
+            r#"{"result":{"tools":[{"name":"f","inputSchema":S}]}}"#,
+            r#"{"model":"m","tools":[{"type":"function","function":{"name":"f","parameters":S}}]}"#,
+            r#"{"response_format":{"type":"json_schema","json_schema":{"name":"f","schema":S}}}"#,
+        ] {
+            let text = wrapping.replace(":S", &format!(":{schema}")).replace("[S]", &format!("[{schema}]"));
+            let cases = read("json", if text == "S" { schema } else { &text }.as_bytes());
+            assert_eq!(cases, Ok(vec![Case::Schema(SchemaCase::of(schema.parse().unwrap()))]), "{wrapping}");
+        }
+    }
+
+    #[test]
+    fn labelled_instances_are_kept() {
+        let cases = read("json", br#"[{"schema": true, "tests": [{"data": [1, 2], "valid": true}]}]"#).unwrap();
+        let instances = vec![Instance { text: "[1,2]".into(), valid: Some(true) }];
+        assert_eq!(cases, [Case::Schema(SchemaCase { instances, ..SchemaCase::of(true.into()) })]);
+    }
+}

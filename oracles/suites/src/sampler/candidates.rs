@@ -23,6 +23,8 @@ pub struct Candidates {
 /// The weightiest way in which two lists differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
+    /// Only which of several equal candidates stands where.
+    Ties,
     /// Which tokens survive, or their logits.
     Survivors,
     Pick,
@@ -34,6 +36,7 @@ pub enum Aspect {
 impl Aspect {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Ties => "order of equal logits",
             Self::Survivors => "survivors",
             Self::Pick => "pick",
             Self::Order => "order and probabilities",
@@ -70,12 +73,21 @@ impl Candidates {
         !self.sorted || !self.items.windows(2).any(|pair| pair[0].logit.0 < pair[1].logit.0)
     }
 
+    fn is_alike_but_for_ids(&self, other: &Self) -> bool {
+        let pairs = || self.items.iter().zip(&other.items);
+        (self.sorted, self.selected, self.items.len()) == (other.sorted, other.selected, other.items.len())
+            && pairs().all(|(a, b)| is_close(a.logit, b.logit) && is_close(a.p, b.p))
+            && pairs().any(|(a, b)| a.id != b.id)
+    }
+
     pub fn differs_from(&self, other: &Self) -> Option<Aspect> {
         let all = |ours: &[Candidate], theirs: &[Candidate], same: fn(&Candidate, &Candidate) -> bool| {
             ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.id == b.id && same(a, b))
         };
         Some(if self == other {
             return None;
+        } else if self.is_alike_but_for_ids(other) {
+            Aspect::Ties
         } else if !all(&self.survivors(), &other.survivors(), |a, b| is_close(a.logit, b.logit)) {
             Aspect::Survivors
         } else if self.pick().map(|item| item.id) != other.pick().map(|item| item.id) {
@@ -102,7 +114,9 @@ impl Candidates {
         match (aspect, self.pick()) {
             (Aspect::Pick, Some(pick)) => format!("picks {}", pick.id),
             (Aspect::Pick, None) => "picks nothing".into(),
-            (Aspect::Survivors, _) => format!("logits {}", list(|item| format!("{}: {}", item.id, item.logit))),
+            (Aspect::Survivors | Aspect::Ties, _) => {
+                format!("logits {}", list(|item| format!("{}: {}", item.id, item.logit)))
+            }
             _ => format!(
                 "{} p {}",
                 if self.sorted { "sorted" } else { "unsorted" },

@@ -214,3 +214,49 @@ fn longest_repeat(history: &[i32], token: i32) -> Option<i32> {
     let shared = |end: usize| history[..end].iter().rev().zip(history.iter().rev()).take_while(|(a, b)| a == b).count();
     (1..history.len()).filter(|place| history[*place] == token).map(|place| shared(place) as i32).max()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampler::Real;
+
+    fn list(items: &[(i32, f32)]) -> Candidates {
+        let items = items.iter().map(|&(id, logit)| Candidate { id, logit: Real(logit), p: Real(0.0) });
+        Candidates { selected: -1, sorted: false, items: items.collect() }
+    }
+
+    /// Each row has a right output and a nearly right one. The input's probabilities are 0.09, 0.24 and 0.67.
+    #[test]
+    fn each_definition_tells_right_from_nearly_right() {
+        let input = list(&[(0, 0.0), (1, 1.0), (2, 2.0)]);
+        let (best, two, all) = (&[(2, 2.0)][..], &[(2, 2.0), (1, 1.0)][..], &[(0, 0.0), (1, 1.0), (2, 2.0)][..]);
+        let penalties = Stage::Penalties { last_n: 3, repeat: Real(2.0), frequency: Real(0.5), presence: Real(0.25) };
+        let dry =
+            Stage::Dry { multiplier: Real(1.0), base: Real(3.0), allowed_length: 1, last_n: 9, breakers: Vec::new() };
+        let rows = [
+            (Stage::TopK { k: 2 }, two, &[(2, 2.0), (0, 0.0)][..]),
+            (Stage::TopP { p: Real(0.7), min_keep: 0 }, two, best),
+            (Stage::TopP { p: Real(0.1), min_keep: 2 }, two, best),
+            (Stage::MinP { p: Real(0.3), min_keep: 0 }, two, all),
+            (Stage::TopNSigma { n: Real(1.0) }, best, two),
+            (Stage::Typical { p: Real(0.7), min_keep: 0 }, two, all),
+            (Stage::Temp { t: Real(2.0) }, &[(0, 0.0), (1, 0.5), (2, 1.0)], &[(0, 0.0), (1, 2.0), (2, 4.0)]),
+            (Stage::LogitBias(vec![(0, Real(f32::NEG_INFINITY))]), two, all),
+            (penalties, &[(0, 0.0), (1, -0.25), (2, -0.25)], &[(0, 0.0), (1, -0.75), (2, -0.25)]),
+            (dry, &[(0, 0.0), (1, -2.0), (2, 2.0)], &[(0, 0.0), (1, 0.0), (2, 2.0)]),
+        ];
+        for (stage, right, wrong) in rows {
+            let verdict = |output| check(&stage, &input, &list(output), || vec![1, 2, 1, 2]);
+            assert_eq!((verdict(right), verdict(wrong)), (None, Some(Broken::Definition)), "{stage:?}");
+        }
+    }
+
+    #[test]
+    fn a_masked_or_invented_pick_is_broken() {
+        let input = list(&[(0, f32::NEG_INFINITY), (1, 0.0)]);
+        let picking =
+            |selected| check(&Stage::Dist { seed: 0 }, &input, &Candidates { selected, ..input.clone() }, Vec::new);
+        assert_eq!([picking(0), picking(1), picking(2)], [Some(Broken::Pick), None, Some(Broken::Pick)]);
+        assert_eq!(check(&Stage::Infill, &input, &list(&[(-1, 1.0)]), Vec::new), Some(Broken::Invention));
+    }
+}

@@ -105,7 +105,10 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     let unshared_stages = ours.symmetric_difference(&theirs).copied().filter(|_| have_run).collect();
     let mut judgement = Judgement { case, unshared_stages, differences: Vec::new() };
     let parted = judgement.whole_pipeline(&sides);
-    for (key, ..) in traces[0].applies().take_while(|(key, ..)| parted.is_none_or(|step| key.0 <= step)) {
+    let is_explained = parted.is_some() && !judgement.unshared_stages.is_empty();
+    for (key, ..) in
+        traces[0].applies().take_while(|(key, ..)| !is_explained && parted.is_none_or(|step| key.0 <= step))
+    {
         if let [Some(base), Some(head)] = sides.each_ref().map(|side| side.apply(case, &key)) {
             judgement.outputs(&judgement.site(Some(key.1)), [base, head]);
         }
@@ -188,6 +191,10 @@ impl Judgement<'_> {
             (None, _) => return,
             (Some(Aspect::Rounding), _) => {
                 (Signature::new(Aspect::Rounding.name(), site, RETURNS, RETURNS), Class::Benign)
+            }
+            // The stages share their sorting, so a new order of ties shows in all of them at once.
+            (Some(Aspect::Ties), [None, None]) if site != COMMON && site != CHAIN => {
+                (Signature::new(Aspect::Ties.name(), "sorting", RETURNS, RETURNS), Class::Changed)
             }
             (Some(aspect), _) => {
                 // A lost state shows in any aspect. A property that both sides break explains nothing.

@@ -150,7 +150,11 @@ impl Trace {
     }
 }
 
-/// The stage behind a label, unless the `common` sampler made it.
+/// The stage behind a label. Of those that the `common` sampler makes, only the ones without parameters are known.
 pub fn stage_of<'a>(pipeline: &'a Pipeline, label: &str) -> Option<&'a Stage> {
-    pipeline.stages().get(label.parse::<usize>().ok()?)
+    match label {
+        "greedy" => Some(&Stage::Greedy),
+        "infill" => Some(&Stage::Infill),
+        place => pipeline.stages().get(place.parse::<usize>().ok()?),
+    }
 }

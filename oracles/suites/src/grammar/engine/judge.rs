@@ -79,9 +79,10 @@ fn masks(script: &Script, grammar: Option<&Gbnf>, traces: [&Trace; 2]) -> Vec<Fo
                     let (allowed, defined) = ([base, head].map(|mask| mask.allows(token)), reference.allows(token));
                     let expected = repeated.map(|earlier| defined.or(earlier.map(|mask| mask.allows(token))));
                     let is_wrong = [0, 1].map(|side| expected[side].is_some_and(|expected| expected != allowed[side]));
-                    // The first of each kind stands for the others.
+                    // The first of each kind stands for the others, and whole text for its fragments.
                     let kind = (allowed, is_wrong, str::from_utf8(token.piece()).is_ok());
-                    if (allowed[0] != allowed[1] || is_wrong == [true; 2]) && !kinds.contains(&kind) {
+                    let is_known = kinds.contains(&kind) || kinds.contains(&(allowed, is_wrong, true));
+                    if (allowed[0] != allowed[1] || is_wrong == [true; 2]) && !is_known {
                         kinds.push(kind);
                         found.push(Found { script: up_to(place), symptom: Symptom::Mask { token, allowed }, is_wrong });
                     }

@@ -77,8 +77,7 @@ impl Script {
 
 impl fmt::Display for Script {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = quoted(self.grammar.trim_end());
-        formatter.write_str(if self.grammar.trim().is_empty() { &shown } else { &shown[1..shown.len() - 1] })?;
+        formatter.write_str(&quoted(self.grammar.trim_end()))?;
         if !is_root(&self.start) {
             write!(formatter, " from {}", self.start)?;
         }

@@ -42,10 +42,6 @@ impl Witness {
         self.offset.unwrap_or_default()
     }
 
-    fn is_about_layout(&self) -> bool {
-        json_text::is_layout(&self.text, self.offset())
-    }
-
     /// The same witness under a simpler schema, or a part of it under the schema of that part.
     fn simpler(&self) -> Vec<Self> {
         let inner = json_text::part_at(&self.text, self.offset()).into_iter().flat_map(|part| {
@@ -176,13 +172,14 @@ fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides
 
     // Whitespace is the cause if both sides accept the text without it. It is alike in every schema, so it needs no keyword.
     let (bare, mut witness) = (json_text::without_layout(&witness.text), witness);
-    let mut is_about_layout = witness.is_about_layout();
-    if !is_about_layout
-        && bare != witness.text
+    let mut is_about_layout = false;
+    if bare != witness.text
         && let Some((fed, _)) = feed(&witness.schema, &bare, sides)?
     {
-        is_about_layout = fed.iter().all(|fed| fed.is_accepted);
-        witness = Witness::new(&witness.schema, &bare, fed).unwrap_or(witness);
+        let without = Witness::new(&witness.schema, &bare, fed);
+        is_about_layout =
+            without.is_none() && (fed[0].is_accepted || json_text::is_layout(&witness.text, witness.offset()));
+        witness = without.unwrap_or(witness);
     }
     let was_valid = !is_about_layout && Reference::new(&witness.schema).schema_is_valid();
     let simpler = |witness: &Witness| if is_about_layout { Vec::new() } else { witness.simpler() };

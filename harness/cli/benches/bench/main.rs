@@ -1,0 +1,31 @@
+//! `./dev bench [SECTION...]`: the long checks and every figure in docs/benchmarks.md.
+
+#![expect(clippy::print_stdout, reason = "the figures are this program's output")]
+
+mod recall;
+mod speed;
+#[path = "../../tests/cli/support.rs"]
+mod support;
+mod throughput;
+
+const SECTIONS: [(&str, fn()); 7] = [
+    ("cold", speed::cold),
+    ("again", speed::again),
+    ("memory", speed::memory),
+    ("throughput", throughput::compare),
+    ("faults", recall::faults),
+    ("seeds", recall::seeds),
+    ("releases", recall::releases),
+];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+    for (name, section) in
+        SECTIONS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|other| other == name))
+    {
+        println!("\n== {name}");
+        section();
+    }
+}
