@@ -83,7 +83,7 @@ pub struct Difference<Case> {
     pub case: Case,
     pub base: Observation,
     pub head: Observation,
-    /// Digests of what the sides gave at this site. An acceptance covers the difference only if the
+    /// Digests of what the sides gave, and where. An acceptance covers the difference only if the
     /// accepted sides give all of these too.
     pub results: Vec<u64>,
 }
@@ -91,7 +91,7 @@ pub struct Difference<Case> {
 impl<Case> Difference<Case> {
     /// A difference whose results are told in full by its two summaries.
     pub fn new(signature: Signature, class: Class, case: Case, [base, head]: [Observation; 2]) -> Self {
-        Self { results: vec![digest(&(&base.summary, &head.summary))], signature, class, case, base, head }
+        Self { results: vec![digest(&(&signature, &base.summary, &head.summary))], signature, class, case, base, head }
     }
 
     pub fn map_case<Other>(self, map: impl FnOnce(Case) -> Other) -> Difference<Other> {

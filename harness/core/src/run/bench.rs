@@ -120,8 +120,7 @@ impl<'a, S: Suite> Bench<'a, S> {
         let Some(sides) = sides else { return Ok(Cover::Whole) };
         let [base, head] = sides;
         let then = examine(self.suite, &difference.case, Sides { base, head }, None)?;
-        let at_site = then.differences.iter().filter(|other| other.signature == difference.signature);
-        let results: Vec<u64> = at_site.flat_map(|other| &other.results).copied().collect();
+        let results: Vec<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
         let is_covered = difference.results.iter().all(|result| results.contains(result));
         // A limit that stops only the accepted sides says nothing either way.
         if !is_covered && then.compared {

@@ -203,7 +203,7 @@ impl Judgement<'_> {
                 (signature, Class::of_difference(rules[0].is_some(), rules[1].is_some()))
             }
         };
-        let result = digest(&(base.candidates, head.candidates));
+        let result = digest(&(site, base.candidates, head.candidates));
         if let Some(known) =
             self.differences.iter_mut().find(|known| known.signature == signature && known.class == class)
         {

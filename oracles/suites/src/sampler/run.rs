@@ -33,20 +33,22 @@ fn differences(case: &Case, sides: &mut Sides) -> Result<Option<Vec<Difference<C
 
 /// For each property that the case exercises, the trace of a plainer case that must give the same results.
 fn variants(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Vec<(Property, Trace)>> {
-    let mut traces = Vec::new();
-    for (property, step) in
-        [(Property::Clone, Step::Clone), (Property::Copy, Step::Copy), (Property::Reset, Step::Reset)]
-    {
-        let Some(last) = case.steps.iter().rposition(|other| *other == step) else { continue };
-        let mut variant = case.clone();
-        for other in &mut variant.steps[..=last] {
-            if *other == step || (property == Property::Reset && !matches!(other, Step::Remove(_))) {
-                *other = Step::Wait;
-            }
-        }
-        traces.push((property, trace::record(probe, &variant, forced)?));
+    let waiting = |is_left_out: &dyn Fn(usize, &Step) -> bool, end: usize| {
+        let step = |(place, step): (usize, &Step)| if is_left_out(place, step) { Step::Wait } else { step.clone() };
+        Case { steps: case.steps[..end].iter().enumerate().map(step).collect(), ..case.clone() }
+    };
+    let mut variants = Vec::new();
+    for (property, own) in [(Property::Clone, Step::Clone), (Property::Copy, Step::Copy)] {
+        variants
+            .extend(case.steps.contains(&own).then(|| (property, waiting(&|_, step| *step == own, case.steps.len()))));
     }
-    Ok(traces)
+    // What follows a reset, up to the next, must go as it does on a new pipeline.
+    let resets: Vec<usize> = (0..case.steps.len()).filter(|place| case.steps[*place] == Step::Reset).collect();
+    for (&reset, &end) in resets.iter().zip(resets.iter().skip(1).chain([&case.steps.len()])) {
+        variants
+            .push((Property::Reset, waiting(&|place, step| place <= reset && !matches!(step, Step::Remove(_)), end)));
+    }
+    variants.into_iter().map(|(property, variant)| Ok((property, trace::record(probe, &variant, forced)?))).collect()
 }
 
 /// A difference in the `common` sampler's own logic takes as its site the option that it cannot do without.

@@ -83,7 +83,7 @@ impl fmt::Display for Script {
         }
         if let Some(Triggers { patterns, tokens }) = &self.lazy {
             let triggers =
-                patterns.iter().map(|pattern| format!("/{pattern}/")).chain(tokens.iter().map(|token| token.name()));
+                patterns.iter().map(|pattern| format!("/{pattern}/")).chain(tokens.iter().copied().map(shown_token));
             write!(formatter, " lazy on [{}]", triggers.collect::<Vec<_>>().join(", "))?;
         }
         for (place, step) in self.steps.iter().enumerate() {

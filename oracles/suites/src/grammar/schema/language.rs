@@ -5,7 +5,7 @@ use super::validity::{Reference, Validity};
 use super::{SchemaCase, json_text, simplify};
 use crate::grammar::gbnf::{self, Gbnf};
 use pinproof_core::probe::Ending;
-use pinproof_core::{Difference, Examination, Result, Sides, narrow};
+use pinproof_core::{Difference, Examination, Result, Sides, digest, narrow};
 use pinproof_reports::{Class, Observation, Signature};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
@@ -36,6 +36,10 @@ impl Witness {
             head_accepts,
             offset: Some(offset),
         })
+    }
+
+    fn result(&self) -> u64 {
+        digest(&(&self.text, self.head_accepts))
     }
 
     fn offset(&self) -> usize {
@@ -83,7 +87,11 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
                 }
                 let place = place(text, witness.offset(), &reference);
                 if followed.len() < MOST_WITNESSES && followed.insert((witness.head_accepts, place)) {
-                    differences.push(attributed(witness, conversions, sides)?);
+                    let given = case.witness.as_ref().map(|_| witness.result());
+                    let mut difference = attributed(witness, conversions, sides)?;
+                    // A given text may narrow otherwise on other trees, which still gave this result on it.
+                    difference.results.extend(given);
+                    differences.push(difference);
                 }
             }
             (None, Validity::Invalid(keyword)) if base.is_accepted && shared.insert(keyword.clone()) => {
@@ -124,7 +132,7 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
             case.clone(),
             observe(["this text", "another text"]),
         );
-        difference.results = vec![pinproof_core::digest(&(&conversions[0].grammar, &conversions[1].grammar))];
+        difference.results = vec![digest(&(&conversions[0].grammar, &conversions[1].grammar))];
         // One witness says nothing of the rest of the language, so it settles only itself.
         difference.class = if case.witness.is_some() { Class::Benign } else { difference.class };
         differences.push(difference);
@@ -213,7 +221,11 @@ fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides
     let signature = Signature::new("language", &site, "one language", "another");
     let observations = [0, 1].map(|side| Observation::new(&summaries[side], &grammars[side]));
     let class = Class::of_difference(is_wrong[0], is_wrong[1]);
-    Ok(Difference::new(signature, class, SchemaCase::on(witness.schema, witness.text), observations))
+    let results = vec![witness.result()];
+    Ok(Difference {
+        results,
+        ..Difference::new(signature, class, SchemaCase::on(witness.schema, witness.text), observations)
+    })
 }
 
 /// How far one text gets on each side, and the grammars that it ran under.

@@ -6,7 +6,7 @@ use super::{SchemaCase, simplify};
 use crate::grammar::gbnf::Gbnf;
 use crate::grammar::{Script, engine, quoted};
 use pinproof_core::probe::Probe;
-use pinproof_core::{Difference, Result, Sides, narrow};
+use pinproof_core::{Difference, Result, Sides, digest, narrow};
 use pinproof_reports::{Class, Observation, Signature};
 use serde_json::Value;
 
@@ -62,7 +62,7 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
     let own = Signature::new("conversion", &site, &kinds[0].describe(), &kinds[1].describe());
     let signature = of_the_engine(&conversions, sides)?.unwrap_or(own);
     let (head, base) = (judged.remove(1).1, judged.remove(0).1);
-    Ok(Difference { signature, class, case: SchemaCase::of(schema), base, head, results: Vec::new() })
+    Ok(Difference { results: vec![digest(&signature)], signature, class, case: SchemaCase::of(schema), base, head })
 }
 
 /// A schema can fail on each side for a reason of its own, so a simpler one need keep only one of the failures.

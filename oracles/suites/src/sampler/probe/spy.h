@@ -87,7 +87,7 @@ inline void enter(const std::string & label, operation what) {
 }
 
 template <typename Sampler>
-constexpr bool can_copy = exists<decltype(llama_sampler_copy((Sampler *){}, (Sampler *){}))>;
+constexpr bool can_copy = exists<decltype(llama_sampler_copy(std::declval<Sampler *>(), std::declval<Sampler *>()))>;
 
 // A llama_sampler whose state is a copyable class with an `inner` sampler, and with accept, apply and reset.
 // Callbacks that later revisions add stay null, as in any wrapper written before them.
