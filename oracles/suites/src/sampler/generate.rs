@@ -19,7 +19,8 @@ pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
     let parameters = Parameters { hints, candidates: count, end_id: first_id + count };
     let pipeline = choices.span(|choices| pipeline(choices, &parameters));
     let most = if count > MANY_CANDIDATES { 3 } else { 16 };
-    let mut steps = choices.list(0..=most, 82, |choices| step(choices, &pipeline, &parameters));
+    let mut steps: Vec<Step> = choices.maybe(60, |choices| opening(choices, &pipeline)).flatten().into_iter().collect();
+    steps.extend(choices.list(0..=most, 80, |choices| step(choices, &pipeline, &parameters)));
     steps.push(Step::Draw);
     Case { without_eot: choices.chance(20), first_id, logits, pipeline, steps }
 }
@@ -43,7 +44,7 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         -200.0,
     ];
     const HOSTILE: &[f32] = &[f32::NEG_INFINITY, f32::INFINITY, f32::NAN, f32::MAX, -0.0];
-    let count = match choices.weighted(&[4200, 3200, 1000, 1350, 230, 18, 2]) {
+    let count = match choices.weighted(&[4000, 3100, 900, 1100, 180, 12, 1, 707]) {
         0 => {
             let fewest = usize::from(!choices.chance(2));
             let value = |choices: &mut Choices| {
@@ -56,7 +57,9 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         3 => hints.threshold(choices, 400, &[128, 256, 130, 200, 320]),
         4 => hints.threshold(choices, 2000, &[1024, 1026, 1500]),
         5 => hints.threshold(choices, 10_000, &[4096]),
-        _ => 32_000,
+        6 => 32_000,
+        // A power of two of equal logits has exact probabilities, sums and surprises, which can sit on a boundary.
+        _ => return Logits::Given(vec![Real(0.0); 1 << choices.range(1..=4)]),
     };
     let shapes = [
         Shape::Normal,
@@ -83,7 +86,7 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
         stages.extend(choices.maybe(selector_percent, |choices| parameters.selector(choices)));
         stages
     };
-    match choices.weighted(&[330, 100, 420, 40, 107, 3]) {
+    match choices.weighted(&[340, 120, 350, 30, 158, 2]) {
         0 => Pipeline::Alone(parameters.filter(choices)),
         1 => Pipeline::Alone(parameters.selector(choices)),
         3 => Pipeline::Wrapped(stages(choices, 95)),
@@ -96,17 +99,32 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
     }
 }
 
+/// A first step that wakes the state which the pipeline keeps, if it keeps any.
+fn opening(choices: &mut Choices, pipeline: &Pipeline) -> Option<Step> {
+    let remembers = |stage: &Stage| matches!(stage, Stage::Penalties { .. } | Stage::Dry { .. });
+    match pipeline {
+        Pipeline::Common(options) if options.reasoning.is_some() => Some(Step::Emit(vec![Token::THINK])),
+        Pipeline::Common(options) if !options.grammar.is_empty() => None,
+        Pipeline::Common(_) => Some(Step::Accept(history(choices))),
+        _ => pipeline.stages().iter().any(remembers).then(|| Step::Accept(history(choices))),
+    }
+}
+
 fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> Step {
     let (is_common, has) = (matches!(pipeline, Pipeline::Common(_)), |feature| parameters.hints.has(feature));
-    let emitted = [Token::THINK, Token::END_THINK, Token::byte(b'a'), Token::byte(0xC3)];
+    let emitted = [Token::byte(b'a'), Token::byte(b'x'), Token::THINK, Token::END_THINK, Token::byte(0xC3)];
     match choices.weighted(&[50, 5, 17, 5, 5, 3, 8, 2, 7, 2]) {
         1 => Step::Apply,
+        // Under a grammar, what counts is the tokens that are generated.
+        2 if matches!(pipeline, Pipeline::Common(options) if !options.grammar.is_empty()) && choices.chance(70) => {
+            Step::Draw
+        }
         2 => Step::Accept(history(choices)),
         3 => Step::Reset,
         4 => Step::Clone,
         5 if has("copy") => Step::Copy,
-        6 if matches!(pipeline, Pipeline::Common(options) if options.reasoning.is_some()) => {
-            Step::Emit(choices.list(1..=3, 30, |choices| emitted[choices.weighted(&[6, 2, 1, 1])]))
+        6 if matches!(pipeline, Pipeline::Common(options) if options.reasoning.is_some() || !options.triggers.is_empty()) => {
+            Step::Emit(choices.list(1..=3, 30, |choices| emitted[choices.weighted(&[4, 3, 3, 3, 2])]))
         }
         6 if has("sample") && pipeline.stages().last().is_some_and(Stage::selects) => Step::Sample,
         7 if is_common => Step::Defaults,
@@ -121,7 +139,7 @@ fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> 
     }
 }
 
-/// Few distinct tokens, often as a repeated phrase: what the repetition penalties look for.
+/// Few distinct tokens, often as a repeated phrase with a break near its end: what the repetition penalties look for.
 fn history(choices: &mut Choices) -> Vec<u32> {
     let phrase = choices.list(1..=6, 60, |choices| choices.pick(&[0, 1, 2, 3, 0, 1, 12]));
     let length = choices.span(|choices| match choices.weighted(&[50, 42, 8]) {
@@ -129,5 +147,9 @@ fn history(choices: &mut Choices) -> Vec<u32> {
         1 => choices.range(2..=14),
         _ => choices.range(60..=150),
     });
-    phrase.into_iter().cycle().take(length as usize).collect()
+    let mut tokens: Vec<u32> = phrase.into_iter().cycle().take(length as usize).collect();
+    if let Some(place) = choices.maybe(40, |choices| choices.range(0..=4) as usize) {
+        tokens.insert(tokens.len().saturating_sub(place), choices.range(0..=3));
+    }
+    tokens
 }

@@ -28,7 +28,7 @@ const PROBE_FILES: [(&str, &str); 5] = [
 ];
 
 /// References cost many times a plain run, and where the sides agree they can only find what is preexisting.
-const SPOT_CHECK_ONE_IN: u64 = 12;
+const SPOT_CHECK_ONE_IN: u64 = 20;
 const SPOT_CHECK_CANDIDATES: usize = 64;
 
 pub struct Sampler;
@@ -37,7 +37,7 @@ impl Suite for Sampler {
     type Case = Case;
 
     const NAME: &'static str = "sampler";
-    const DEFAULT_CASES: u64 = 20_000;
+    const DEFAULT_CASES: u64 = 30_000;
     const BATCH: u64 = 200;
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {

@@ -11,7 +11,7 @@ impl Options {
     pub(super) fn generate(choices: &mut Choices, parameters: &Parameters) -> Self {
         let has = |feature| parameters.hints.has(feature);
         let mut options = Self { seed: parameters.seed(choices), ..Self::default() };
-        let settings = choices.list(0..=5, 60, |choices| settings(choices, parameters));
+        let settings = choices.list(0..=5, 58, |choices| settings(choices, parameters));
         options.set = settings.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)).collect();
         let letters = ["t", "k", "p", "m", "y", "x", "s", "e", "d", "ki", if has("adaptive-p") { "a" } else { "t" }];
         options.samplers =
@@ -21,10 +21,10 @@ impl Options {
             options.set.remove("top_k");
         }
         options.logit_bias = choices.maybe(15, |choices| parameters.biases(choices)).unwrap_or_default();
-        choices.maybe(35, |choices| {
-            options.grammar = choices.pick(GRAMMARS).into();
+        choices.maybe(40, |choices| {
+            options.grammar = GRAMMARS[choices.weighted(&[35, 25, 25, 12, 3])].into();
             options.grammar_first = choices.chance(30) && has("grammar-first");
-            options.triggers = choices.list(0..=2, 30, trigger);
+            options.triggers = choices.list(0..=2, 40, trigger);
             if choices.chance(15) && has("generation-prompt") {
                 options.generation_prompt = choices.pick(&["a", "ab", "<think>"]).into();
             }
@@ -32,7 +32,7 @@ impl Options {
                 options.logit_bias.push((Token::END.id() as i32, Real(f32::NEG_INFINITY)));
             }
         });
-        let reasoning = choices.maybe(12, |choices| Reasoning {
+        let reasoning = choices.maybe(18, |choices| Reasoning {
             budget: choices.pick(&[1, 0, 2, 3, -1]),
             start: Token::THINK,
             end: Token::END_THINK,
@@ -79,7 +79,7 @@ fn settings(choices: &mut Choices, parameters: &Parameters) -> Vec<(&'static str
         3 => set("min_p", parameters.probability(choices)),
         4 => set("typ_p", parameters.probability(choices)),
         5 => set("top_n_sigma", parameters.factor(choices)),
-        6 => set(choices.pick(&["min_keep", "n_probs", "n_prev"]), whole(parameters.size(choices))),
+        6 => set(choices.pick(&["n_probs", "n_prev"]), whole(parameters.size(choices))),
         7 => {
             set("xtc_probability", parameters.probability(choices));
             choices.maybe(50, |choices| set("xtc_threshold", parameters.probability(choices)));
@@ -109,11 +109,13 @@ fn settings(choices: &mut Choices, parameters: &Parameters) -> Vec<(&'static str
         }
         _ => {}
     }
+    // It is shared by the stages that truncate, and matters only beside one.
+    choices.maybe(15, |choices| set("min_keep", whole(choices.range(1..=6) as i32)));
     settings
 }
 
 fn trigger(choices: &mut Choices) -> Trigger {
-    let pattern = choices.pick(&["a", "b", ".*(a)", "a.", "[ab]"]).into();
+    let pattern = choices.pick(&["a", "b", ".*(a)", "a.", "[ab]", "^a", "a$", "x(a)"]).into();
     choices.pick(&[Trigger::Word, Trigger::Pattern, Trigger::FullPattern, |_| Trigger::Token(Token::byte(b'a'))])(
         pattern,
     )

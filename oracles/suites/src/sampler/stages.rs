@@ -126,7 +126,7 @@ impl Parameters<'_> {
 
     /// A stage that reshapes or thins the candidates.
     pub fn filter(&self, choices: &mut Choices) -> Stage {
-        match choices.weighted(&[12, 10, 10, 8, 7, 8, 9, 8, 11, 11, 8, 5, 1, 3]) {
+        match choices.weighted(&[11, 10, 9, 8, 5, 8, 9, 7, 11, 16, 8, 7, 1, 2]) {
             1 => Stage::TopP { p: self.probability(choices), min_keep: self.min_keep(choices) },
             2 => Stage::MinP { p: self.probability(choices), min_keep: self.min_keep(choices) },
             3 => Stage::Typical { p: self.probability(choices), min_keep: self.min_keep(choices) },
@@ -166,7 +166,7 @@ impl Parameters<'_> {
             base: self.factor(choices),
             allowed_length: choices.pick(&[1, 2, 2, 3, 0, 5]),
             last_n: self.window(choices),
-            breakers: choices.list(0..=3, 30, |choices| choices.pick(BREAKERS).into()),
+            breakers: choices.list(0..=3, 50, |choices| choices.pick(BREAKERS).into()),
         }
     }
 }

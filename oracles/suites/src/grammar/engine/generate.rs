@@ -9,7 +9,7 @@ use pinproof_llama::vocabulary::Token;
 const PLAIN: Writer = Writer { rules: 0, token_percent: 0, escape_percent: 0 };
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Script {
-    match choices.weighted(&[420, 150, 80, 70, 70, 50, 70, 40, 40, 10]) {
+    match choices.weighted(&[330, 270, 70, 70, 60, 50, 70, 35, 37, 8]) {
         0 => walked(choices, |choices| rules(choices, PLAIN)),
         1 => lazy(choices),
         2 => walked(choices, |choices| rules(choices, Writer { escape_percent: 60, ..PLAIN })),
@@ -159,29 +159,33 @@ fn deep(choices: &mut Choices, hints: &Hints) -> String {
     format!("root ::= {}\"a\"{}", "(".repeat(depth), ")".repeat(depth))
 }
 
-fn lazy(choices: &mut Choices) -> Script {
-    const PATTERNS: &[&str] = &[
+/// A regular expression whose groups may be absent, empty, or start inside a token.
+fn trigger_pattern(choices: &mut Choices) -> String {
+    const PARTS: &[&str] = &[
         "a",
-        "ab",
         "(a)",
-        "x(a)",
-        r"[\s\S]*?(a)[\s\S]*",
-        "^a",
-        "a$",
-        "^a$",
-        "^x*(ab?)$",
-        "(x)?(a)",
-        "(z)|(a)",
-        "(?:x)a",
-        "(x*)(a)b",
-        "<tool>",
-        "^.*(<tool>).*$",
-        "é",
+        "x",
         "b",
-        "",
-        "^ab?",
+        "(x*)",
+        "(x)?",
+        "(z?)",
+        "(ab?)",
+        "(?:x)",
+        "x*",
+        ".*",
+        r"[\s\S]*?",
+        "(z)|(a)",
+        "<tool>",
+        "é",
         "(",
     ];
+    let weights = [20, 20, 10, 6, 8, 6, 6, 6, 3, 4, 4, 3, 3, 2, 1, 1];
+    let body = choices.list(0..=4, 72, |choices| PARTS[choices.weighted(&weights)]).concat();
+    let (start, end) = choices.pick(&[("", ""), ("", ""), ("", ""), ("^", "$"), ("^", ""), ("", "$")]);
+    format!("{start}{body}{end}")
+}
+
+fn lazy(choices: &mut Choices) -> Script {
     const PIECES: &[&[u8]] = &[
         b"a", b"x", b"z", b"b", b"ab", b"xa", b"zab", b"abc", b"<tool>", b"<to", b"ol>a", b"\n", b"a\xC3", b"\xA9a",
         b"</s>",
@@ -190,14 +194,25 @@ fn lazy(choices: &mut Choices) -> Script {
         let piece = PIECES[choices.weighted(&[24, 14, 10, 10, 8, 8, 6, 3, 5, 3, 3, 2, 1, 1, 1])];
         Token::words().find(|token| token.piece() == piece).expect("a piece of the vocabulary")
     };
-    let opening = choices.pick(&["\"a\" \"b\"", "\"a\" [a-c]*", "[abx]+", "\"<tool>\" \"a\"", ".{1,3}"]);
-    let rest = choices.maybe(40, |choices| format!(" {}", PLAIN.sequence(choices, 1))).unwrap_or_default();
+    // Most take whatever they are fed and count it, so that a trigger which starts one character off shows in the mask.
+    let opening = choices.pick(&[
+        ".{0,3}",
+        "[^x] .{0,4} \"c\"",
+        ".* \"ab\"",
+        "\"a\" [a-c]*",
+        "\"<tool>\" \"a\"",
+        "!<[1]> !<[2]>{0,3} <[0]>",
+    ]);
+    let rest = choices.maybe(15, |choices| format!(" {}", PLAIN.sequence(choices, 1))).unwrap_or_default();
     let lazy = Triggers {
-        patterns: choices.list(0..=2, 70, |choices| choices.pick(PATTERNS).into()),
-        tokens: choices.list(0..=2, 25, piece),
+        patterns: [choices.maybe(85, trigger_pattern), choices.maybe(20, trigger_pattern)]
+            .into_iter()
+            .flatten()
+            .collect(),
+        tokens: choices.list(0..=2, 20, piece),
     };
     let mut script = Script::of(format!("root ::= {opening}{rest}"), Vec::new());
-    script.steps = choices.list(1..=7, 72, |choices| match choices.weighted(&[76, 8, 9, 7]) {
+    script.steps = choices.list(2..=8, 72, |choices| match choices.weighted(&[76, 8, 9, 7]) {
         0 => Step::Accept(piece(choices)),
         1 => Step::Reset,
         2 => Step::Clone,

@@ -88,9 +88,9 @@ impl Generator<'_> {
     fn schema(&self, choices: &mut Choices, depth: u32) -> Value {
         let nesting = 12 / (1 + depth);
         let weights = [
-            30 + 25 * depth.min(1),
-            48,
-            54,
+            14 + 41 * depth.min(1),
+            52,
+            64,
             14,
             7,
             18,
@@ -156,8 +156,9 @@ impl Generator<'_> {
     }
 
     fn bound(&self, choices: &mut Choices) -> i64 {
-        let digits = |choices: &mut Choices| choices.list(1..=4, 65, |choices| choices.pick(&[1, 0, 9, 2, 5, 8, 0, 9]));
-        let magnitude = choices.span(|choices| match choices.weighted(&[30, 45, 10, 5, 10]) {
+        let digits =
+            |choices: &mut Choices| choices.list(1..=4, 65, |choices| choices.pick(&[1, 0, 9, 2, 5, 8, 7, 0, 9]));
+        let magnitude = choices.span(|choices| match choices.weighted(&[22, 56, 10, 4, 8]) {
             0 => choices.range(0..=12).into(),
             1 => digits(choices).into_iter().fold(0, |number, digit| number * 10 + digit),
             2 => 10i64.pow(choices.range(1..=17)) + choices.pick(&[0, -1, 1]),
@@ -168,7 +169,10 @@ impl Generator<'_> {
     }
 
     fn integer(&self, choices: &mut Choices) -> Value {
-        let mut bounds = [self.bound(choices), self.bound(choices)];
+        let first = self.bound(choices);
+        // Near bounds share their leading digits, which is where ranges are split.
+        let near = choices.maybe(35, |choices| first.saturating_add(choices.range(1..=40).into()).min(i64::MAX - 2));
+        let mut bounds = [first, near.unwrap_or_else(|| self.bound(choices))];
         bounds.sort_unstable();
         let sides = choices.pick(&[[true, false], [false, true], [true, true], [true, true]]);
         let mut schema = json!({ "type": if choices.chance(4) { "number" } else { "integer" } });
