@@ -1,7 +1,7 @@
 //! The probes that one thread works with, and what can be asked of them about one case.
 
 use super::groups::Cover;
-use crate::probe::{Probe, Reply};
+use crate::probe::{Ending, Probe, Reply};
 use crate::suite::finding_id;
 use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
 use pinproof_reports::{Class, Observation, Signature};
@@ -97,6 +97,11 @@ impl<'a, S: Suite> Bench<'a, S> {
             [difference.base.log, difference.head.log] = self.today.each_ref().map(Probe::log);
         }
         Ok(differences)
+    }
+
+    pub fn outlasts_patience(&mut self, case: &S::Case) -> Result<bool> {
+        self.refresh(true)?;
+        Ok(self.screen(std::slice::from_ref(case))?.iter().flatten().any(|reply| reply.ending == Ending::Exhausted))
     }
 
     /// Whether two processes of one side (0 is base) give different results.

@@ -87,8 +87,11 @@ impl<S: Suite> Run<'_, S> {
                 let case = &example.difference.case;
                 let batch = self.batch_around(example.index).filter(|_| with_batch);
                 let after: Vec<S::Case> = batch.map(|index| self.case(index).0).collect();
+                // A hang that outlasts one long wait need not be waited out again at every step of its examination.
+                let is_patient = matters
+                    && !(is_hang && example.index >= self.inputs.len() as u64 && bench.outlasts_patience(case)?);
                 let again = bench
-                    .examine_afresh(case, &after, matters)?
+                    .examine_afresh(case, &after, is_patient)?
                     .into_iter()
                     .find(|other| other.signature == first.signature);
                 let tests_stability = matters && !is_hang;

@@ -7,7 +7,7 @@ use pinproof_core::{Choices, Hints};
 use pinproof_llama::vocabulary::{self, Token};
 
 /// Past this many candidates a case gets few steps, because its trace holds every list.
-const MANY_CANDIDATES: u32 = 2000;
+const MANY_CANDIDATES: u32 = 1000;
 
 pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
     let logits = choices.span(|choices| logits(choices, hints));
@@ -18,7 +18,7 @@ pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
 
     let parameters = Parameters { hints, candidates: count, end_id: first_id + count };
     let pipeline = choices.span(|choices| pipeline(choices, &parameters));
-    let most = if count > MANY_CANDIDATES { 3 } else { 16 };
+    let most = if count > MANY_CANDIDATES { 2 } else { 16 };
     let mut steps: Vec<Step> = choices.maybe(60, |choices| opening(choices, &pipeline)).flatten().into_iter().collect();
     steps.extend(choices.list(0..=most, 80, |choices| step(choices, &pipeline, &parameters)));
     steps.push(Step::Draw);
@@ -44,7 +44,7 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         -200.0,
     ];
     const HOSTILE: &[f32] = &[f32::NEG_INFINITY, f32::INFINITY, f32::NAN, f32::MAX, -0.0];
-    let count = match choices.weighted(&[4000, 3100, 900, 1100, 180, 12, 1, 707]) {
+    let count = match choices.weighted(&[3900, 3000, 900, 1000, 480, 12, 1, 707]) {
         0 => {
             let fewest = usize::from(!choices.chance(2));
             let value = |choices: &mut Choices| {

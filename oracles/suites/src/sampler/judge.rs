@@ -193,7 +193,7 @@ impl Judgement<'_> {
                 (Signature::new(Aspect::Rounding.name(), site, RETURNS, RETURNS), Class::Benign)
             }
             // The stages share their sorting, so a new order of ties shows in all of them at once.
-            (Some(Aspect::Ties), [None, None]) if site != COMMON && site != CHAIN => {
+            (Some(Aspect::Ties), [None, None]) if ![COMMON, CHAIN, SPECULATION].contains(&site) => {
                 (Signature::new(Aspect::Ties.name(), "sorting", RETURNS, RETURNS), Class::Changed)
             }
             (Some(aspect), _) => {

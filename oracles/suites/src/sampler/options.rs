@@ -27,8 +27,7 @@ impl Options {
             options.triggers = choices.list(0..=2, 40, trigger);
             if choices.chance(15) && has("generation-prompt") {
                 options.generation_prompt = choices.pick(&["a", "ab", "<think>"]).into();
-            }
-            if choices.chance(5) {
+            } else if choices.chance(5) {
                 options.logit_bias.push((Token::END.id() as i32, Real(f32::NEG_INFINITY)));
             }
         });

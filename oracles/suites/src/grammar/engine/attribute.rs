@@ -6,6 +6,7 @@ use super::script::{ROOT, Script, Step, shown_token};
 use super::trace::{LOADS, Trace};
 use crate::grammar::gbnf::{Construct, Gbnf, lexemes};
 
+use pinproof_core::probe::Ending;
 use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
 
@@ -18,9 +19,12 @@ pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Scrip
             ("mask", allowed.map(|allowed| if allowed { "allows" } else { "refuses" }.to_owned()))
         }
     };
+    let fault = |script: &Script| Gbnf::parse(&script.grammar, &script.start).err();
     // Only the reference can tell a shared wrong mask, and simpler scripts would have the right one.
-    if !(class == Class::Preexisting && check == "mask") {
-        let fault = |script: &Script| Gbnf::parse(&script.grammar, &script.start).err();
+    let is_shared_mask = class == Class::Preexisting && check == "mask";
+    // A malformed grammar's site is known already, and each step would wait for the hang again.
+    let is_costly = kinds.contains(&Ending::Exhausted.describe()) && fault(&found.script).is_some();
+    if !is_shared_mask && !is_costly {
         let (original, steps) = (fault(&found.script), found.script.steps.clone());
         if check == "loading" {
             found.script.steps.clear();
@@ -73,9 +77,10 @@ fn site(found: &Found) -> &'static str {
         Err(malformed) => return malformed.0,
     };
     let is_loaded = !matches!(found.symptom, Symptom::Loading(_));
-    let is_narrowed = found.class() != Class::Preexisting;
+    let is_narrowed_mask = found.class() != Class::Preexisting && matches!(found.symptom, Symptom::Mask { .. });
     match construct {
-        _ if is_loaded && has_broken_text(found) && (construct > Construct::Token || !is_narrowed) => "partial UTF-8",
+        Construct::Token | Construct::TokenSet if is_narrowed_mask => construct.name(),
+        _ if is_loaded && has_broken_text(found) => "partial UTF-8",
         _ if is_loaded && script.steps.contains(&Step::Clone) => "clone",
         _ if is_loaded && script.steps.contains(&Step::Reset) => "reset",
         _ if script.lazy.is_some() => "lazy trigger",

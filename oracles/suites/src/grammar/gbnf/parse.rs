@@ -19,6 +19,7 @@ pub struct Malformed(pub &'static str);
 impl Malformed {
     /// Not a fault of the text: it is beyond what we read.
     pub const TOO_DEEP: Self = Self("deep nesting");
+    pub const REVERSED_BOUNDS: Self = Self("minimum above maximum");
     const SYNTAX: Self = Self("broken syntax");
 }
 
@@ -260,7 +261,7 @@ impl<'a> Parser<'a> {
         let min = self.number(depth).ok_or(Malformed::SYNTAX)?;
         let max = if self.eat(",") { self.number(depth) } else { Some(min) };
         self.expect("}")?;
-        if max.is_some_and(|max| max < min) { Err(Malformed("minimum above maximum")) } else { Ok(Some((min, max))) }
+        if max.is_some_and(|max| max < min) { Err(Malformed::REVERSED_BOUNDS) } else { Ok(Some((min, max))) }
     }
 
     fn number(&mut self, depth: usize) -> Option<u32> {

@@ -3,7 +3,7 @@
 use super::conversion::{Conversion, Kind};
 use super::validity::{Reference, Validity};
 use super::{SchemaCase, simplify};
-use crate::grammar::gbnf::Gbnf;
+use crate::grammar::gbnf::{Construct, Gbnf, Malformed};
 use crate::grammar::{Script, engine, quoted};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Difference, Result, Sides, digest, narrow};
@@ -55,6 +55,7 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
         [base, head] if !reference.schema_is_valid() && !base.is_broken() && !head.is_broken() => {
             "an invalid schema".into()
         }
+        _ if conversions.iter().any(has_unusable_repetition) => "a repetition that the engine refuses".into(),
         _ if simplify::has_fractional_count(&schema) => "a count written with a fraction".into(),
         _ => simplify::site(&schema),
     };
@@ -63,6 +64,12 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
     let signature = of_the_engine(&conversions, sides)?.unwrap_or(own);
     let (head, base) = (judged.remove(1).1, judged.remove(0).1);
     Ok(Difference { results: vec![digest(&signature)], signature, class, case: SchemaCase::of(schema), base, head })
+}
+
+fn has_unusable_repetition(conversion: &Conversion) -> bool {
+    let construct = || Gbnf::parse(&conversion.grammar, "root").map(|grammar| grammar.leading_construct());
+    conversion.kind == Kind::DoesNotParse
+        && matches!(construct(), Ok(Construct::LargeRepetition) | Err(Malformed::REVERSED_BOUNDS))
 }
 
 /// A schema can fail on each side for a reason of its own, so a simpler one need keep only one of the failures.
