@@ -92,6 +92,8 @@ pub struct SuiteReport {
     pub seconds: f64,
     /// How often the cases reached each kind of input or outcome.
     pub features: BTreeMap<String, u64>,
+    /// The user's files with a schema or grammar that neither side can use.
+    pub unusable_inputs: Vec<String>,
     /// Absent when nothing was built.
     pub input_hashes: Option<InputHashes>,
 }
@@ -100,7 +102,16 @@ impl SuiteReport {
     /// The report of a suite that ran no case.
     pub fn idle(name: &str, status: SuiteStatus, reason: impl Into<String>) -> Self {
         let (name, reason) = (name.to_owned(), reason.into());
-        Self { name, status, reason, cases: 0, seconds: 0.0, features: BTreeMap::new(), input_hashes: None }
+        Self {
+            name,
+            status,
+            reason,
+            cases: 0,
+            seconds: 0.0,
+            features: BTreeMap::new(),
+            unusable_inputs: Vec::new(),
+            input_hashes: None,
+        }
     }
 }
 

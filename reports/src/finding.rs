@@ -111,6 +111,8 @@ pub struct Finding {
     /// For an `unstable` finding: base does not repeat itself either, so it does not block.
     pub base_unstable: bool,
     pub accepted: bool,
+    /// A case of this accepted finding has changed in another way too, and no finding shows how.
+    pub drifted: bool,
     /// The reason that was given when this id was accepted.
     pub reason: Option<String>,
     /// Why an acceptance of this id does not hold.

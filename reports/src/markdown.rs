@@ -31,6 +31,9 @@ fn context(evidence: &Evidence) -> String {
     for suite in &evidence.suites {
         let (name, status, reason) = (code(&suite.name), suite.status.name(), code(&suite.reason));
         items.push(format!("- Suite {name}: {status}, {} cases in {:.1} s; {reason}", suite.cases, suite.seconds));
+        items.extend(
+            suite.unusable_inputs.iter().map(|file| format!("  - Neither side can use a part of {}", code(file))),
+        );
     }
     items.join("\n")
 }

@@ -3,7 +3,7 @@
 use crate::verdict::{count_by_class, sentence};
 use crate::{Evidence, Finding, SuiteStatus, text};
 
-const UNCOVERED_SHOWN: usize = 5;
+const PATHS_SHOWN: usize = 3;
 
 /// The summary of a run whose full report is at `report`.
 pub fn summary(evidence: &Evidence, report: &str) -> String {
@@ -15,6 +15,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
             status => format!("{}: {}", status.name(), text::line(&suite.reason, 600)),
         };
         lines.push(format!("{}: {state}", suite.name));
+        lines.extend(abridged("  neither side can use a part of", &suite.unusable_inputs));
     }
     let blocking: Vec<&Finding> = evidence.blocking().collect();
     let section = |finding: &Finding| finding.inputs.is_empty().then_some(finding.class);
@@ -26,11 +27,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     }
     lines.push(String::new());
     lines.extend(not_blocking(evidence));
-    if !evidence.uncovered.is_empty() {
-        let names: Vec<_> = evidence.uncovered.iter().take(UNCOVERED_SHOWN).map(|path| text::line(path, 60)).collect();
-        let more = if evidence.uncovered.len() > names.len() { ", …" } else { "" };
-        lines.push(format!("Changed and not examined ({}): {}{more}", evidence.uncovered.len(), names.join(", ")));
-    }
+    lines.extend(abridged("Changed and not examined", &evidence.uncovered));
     if let Some(first) = blocking.first() {
         lines.push(format!("Inspect  pinproof replay {}", first.id));
         lines.push(format!("Accept   pinproof accept {} --reason \"...\"", first.id));
@@ -40,16 +37,21 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     lines.join("\n")
 }
 
+/// The first few of some paths, if there are any.
+fn abridged(heading: &str, paths: &[String]) -> Option<String> {
+    let names: Vec<_> = paths.iter().take(PATHS_SHOWN).map(|path| text::line(path, 60)).collect();
+    let more =
+        if paths.len() > names.len() { format!(" and {} more", paths.len() - names.len()) } else { String::new() };
+    (!paths.is_empty()).then(|| format!("{heading}: {}{more}", names.join(", ")))
+}
+
 fn row(id: &str, title: &str, base: &str, head: &str) -> String {
     format!("{id:<16}  {:<60}  {:<26}  {}", text::line(title, 60), text::line(base, 26), text::line(head, 40))
 }
 
 fn rows(finding: &Finding) -> Vec<String> {
     let mut lines = vec![row(&finding.id, &finding.title, &finding.base.summary, &finding.head.summary)];
-    if let [first, rest @ ..] = &finding.inputs[..] {
-        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-        lines.push(format!("{:18}{} in {}{more}", "", finding.class.name(), text::line(first, 200)));
-    }
+    lines.extend(abridged(&format!("{:18}{} in", "", finding.class.name()), &finding.inputs));
     lines.extend(finding.note.iter().map(|note| format!("{:18}{}", "", text::line(note, 200))));
     lines
 }

@@ -17,8 +17,21 @@ pub enum Verdict {
     Pending,
 }
 
+impl Evidence {
+    /// Sets the verdict. A drifted acceptance holds only while another finding blocks, which may well be its cause.
+    pub fn judge(&mut self) {
+        if self.blocking().next().is_none() {
+            for finding in self.findings.iter_mut().filter(|finding| finding.accepted && finding.drifted) {
+                (finding.accepted, finding.reason) = (false, None);
+                finding.note = Some("accepted before, but one of its cases has since changed in another way".into());
+            }
+        }
+        self.verdict = Verdict::of(self);
+    }
+}
+
 impl Verdict {
-    pub fn of(evidence: &Evidence) -> Self {
+    fn of(evidence: &Evidence) -> Self {
         if evidence.blocking().next().is_some() {
             Self::Blocked
         } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {

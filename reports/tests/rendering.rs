@@ -12,12 +12,12 @@ fn evidence_full_of(text: &str) -> Evidence {
         "id": "toy-0", "suite": "toy", "class": "changed", "title": text, "case": text, "after": [],
         "signature": { "check": text, "site": text, "base": text, "head": text },
         "base": observation(""), "head": observation(text), "count": 1, "others": [text],
-        "base_unstable": false, "accepted": false, "reason": text, "note": text, "inputs": [text],
+        "base_unstable": false, "accepted": false, "drifted": false, "reason": text, "note": text, "inputs": [text],
     });
     let evidence = json!({
         "schema_version": 1, "verdict": "blocked", "seed": 0, "exact": false, "base": side, "head": side,
         "environment": { "pinproof": "", "compiler": text, "flags": [], "cpu": text, "os": "" },
-        "suites": [{ "name": "toy", "status": "failed", "reason": text, "cases": 0, "seconds": 0.0, "features": {} }],
+        "suites": [{ "name": "toy", "status": "failed", "reason": text, "cases": 0, "seconds": 0.0, "features": {}, "unusable_inputs": [text] }],
         "findings": [finding], "mutants": [], "gates": [], "uncovered": [text], "change_unexamined": false,
     });
     serde_json::from_value(evidence).unwrap()

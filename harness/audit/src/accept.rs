@@ -3,7 +3,7 @@
 use crate::acceptance::Acceptance;
 use crate::output::{self, FindingFile, Output, Written};
 use crate::{Context, Error, Result, stored};
-use pinproof_reports::{Evidence, SCHEMA_VERSION, Verdict};
+use pinproof_reports::{Evidence, SCHEMA_VERSION};
 use std::path::Path;
 
 /// With no `findings`, accepts every one that blocks.
@@ -30,9 +30,9 @@ pub fn accept(context: &Context, findings: &[String], reason: &str, out: Option<
     let acceptances = ids.iter().map(|id| acceptance(&evidence, id, reason)).collect::<Result<Vec<_>>>()?;
     acceptances.iter().try_for_each(|acceptance| acceptance.write().map(drop))?;
     for finding in evidence.findings.iter_mut().filter(|finding| ids.contains(&finding.id)) {
-        (finding.accepted, finding.reason, finding.note) = (true, Some(reason.into()), None);
+        (finding.accepted, finding.drifted, finding.reason, finding.note) = (true, false, Some(reason.into()), None);
     }
-    evidence.verdict = Verdict::of(&evidence);
+    evidence.judge();
     output.write(evidence)
 }
 

@@ -5,9 +5,9 @@ use crate::sides::{self, Resolved};
 use crate::{Context, Error, Result, project_top, stored};
 use pinproof_core::{Accepted, Check};
 use pinproof_reports::{Finding, Gate, GateKind, GateStatus, InputHashes, Side};
+use pinproof_scratch::IoContext;
 use pinproof_scratch::build::Executable;
 use pinproof_scratch::git::Repository;
-use pinproof_scratch::{ContentId, IoContext};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,8 +28,8 @@ pub struct Acceptance {
     pub input_hashes: InputHashes,
 }
 
-/// The acceptances in the working folder, each with its path in the repository and its content's id.
-pub struct Acceptances(Vec<(Acceptance, String, ContentId)>);
+/// The acceptances in the working folder, each with its path in the repository.
+pub struct Acceptances(Vec<(Acceptance, String)>);
 
 impl Acceptance {
     pub fn write(&self) -> Result<PathBuf> {
@@ -48,8 +48,7 @@ impl Acceptances {
             let entry = entry.at(&folder)?;
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
             if name.ends_with(".json") && !name.starts_with('.') {
-                let id = ContentId::of(&fs::read(&path).at(&path)?);
-                found.push((stored::read::<Acceptance>(&path, "an acceptance")?, format!("{FOLDER}{name}"), id));
+                found.push((stored::read::<Acceptance>(&path, "an acceptance")?, format!("{FOLDER}{name}")));
             }
         }
         found.sort_by(|a, b| a.1.cmp(&b.1));
@@ -107,34 +106,50 @@ impl Acceptances {
         }
     }
 
-    /// A change must not clear itself: an acceptance that head has committed and base lacks needs the runner's approval.
+    /// A change must not clear itself: an acceptance that it commits needs the runner's approval. One that
+    /// the runner has made and not committed counts as it is.
     pub fn gates(
         &self,
         [base, head]: &[Resolved; 2],
         findings: &[Finding],
         approve: Option<&str>,
     ) -> Result<Vec<Gate>> {
-        let commit = head.record.commit.as_deref().unwrap_or_default();
-        if let Some(approved) =
-            approve.filter(|approved| approved.len() < SHORTEST_APPROVAL || !commit.starts_with(approved))
-        {
-            return Err(Error::Usage(format!("--approve {approved} does not name head's commit {commit}")));
-        }
-        // A working tree also holds what the runner has accepted and not committed, and that counts as it is.
-        let repository = Repository::around(Path::new(".")).filter(|_| head.record.dirty);
-        let committed = repository
-            .and_then(|repository| repository.list(commit).ok())
-            .unwrap_or_else(|| head.snapshot.files.clone());
         let is_used =
             |acceptance: &Acceptance| findings.iter().any(|finding| finding.accepted && finding.id == acceptance.id);
-        let waiting = self.0.iter().filter(|(acceptance, path, id)| {
-            let in_base = base.snapshot.files.0.get(path);
-            let in_head = committed.0.get(path).filter(|entry| Some(*entry) != in_base);
-            !commit.is_empty()
-                && is_used(acceptance)
-                && in_head.is_some_and(|entry| entry.id == *id || !head.record.dirty)
-        });
+        let used: Vec<&String> =
+            self.0.iter().filter(|(acceptance, _)| is_used(acceptance)).map(|(_, path)| path).collect();
+        if used.is_empty() && approve.is_none() {
+            return Ok(Vec::new());
+        }
+        // The acceptances come from the repository here, which need not be either side.
+        let repository = Repository::around(Path::new("."));
+        let tip = repository.as_ref().and_then(|repository| repository.commit("HEAD"));
+        let mut names = head.record.commit.iter().chain(&tip).chain([&head.record.tree]);
+        if let Some(approved) = approve
+            .filter(|approved| approved.len() < SHORTEST_APPROVAL || !names.any(|name| name.starts_with(approved)))
+        {
+            return Err(Error::Usage(format!(
+                "--approve {approved} names neither head nor the commit that is checked out"
+            )));
+        }
+        let (mut committed, mut trusted) = (Vec::new(), base.snapshot.files.clone());
+        if let Some((repository, tip)) = repository.zip(tip.as_deref()) {
+            committed.push(repository.list(tip)?);
+            let is_base_here = base.record.commit.as_ref().is_some_and(|commit| repository.commit(commit).is_some());
+            if let (false, Ok(fork)) = (is_base_here, repository.merge_base_with_default_branch(tip)) {
+                trusted = repository.list(&fork)?;
+            }
+        }
+        let is_being_edited =
+            head.snapshot.subject.location.is_some() && (head.record.dirty || head.record.commit.is_none());
+        committed.extend((!is_being_edited).then(|| head.snapshot.files.clone()));
+        // A link or a submodule in the place of a folder brings in all that lies behind it.
+        let is_new = |path: &str| {
+            committed.iter().any(|files| files.0.get(path).is_some_and(|entry| trusted.0.get(path) != Some(entry)))
+        };
+        let waiting =
+            used.into_iter().filter(|path| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
         let status = if approve.is_some() { GateStatus::Passed } else { GateStatus::Pending };
-        Ok(waiting.map(|(_, path, _)| Gate { name: path.clone(), kind: GateKind::Approval, status }).collect())
+        Ok(waiting.map(|path| Gate { name: path.clone(), kind: GateKind::Approval, status }).collect())
     }
 }

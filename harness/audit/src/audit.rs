@@ -110,7 +110,7 @@ pub fn audit(context: &Context, request: &Audit) -> Result<Written> {
         uncovered: change.uncovered(),
         change_unexamined: change.is_unexamined(),
     };
-    evidence.verdict = Verdict::of(&evidence);
+    evidence.judge();
     output.write(evidence)
 }
 
@@ -164,6 +164,7 @@ impl Session<'_> {
             cases: outcome.cases,
             seconds: elapsed.as_millis() as f64 / 1000.0,
             features: outcome.counts,
+            unusable_inputs: outcome.unusable_inputs.into_iter().collect(),
             input_hashes: Some(input_hashes(&sides)),
             ..SuiteReport::idle(check.name(), status, outcome.failure.unwrap_or(reason.into()))
         })

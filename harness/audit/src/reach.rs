@@ -32,9 +32,14 @@ impl<'a> Change<'a> {
         Self { sides, in_subject: changed(inner), outside: changed(outer), examined: BTreeSet::new() }
     }
 
-    /// Notes that a suite ran these probes to its end.
+    /// Notes that a suite ran these probes to its end. A header counts only if it is an examined source's
+    /// own: most of any other is about other code.
     pub fn examined_by(&mut self, probes: &[Executable; 2]) {
-        self.examined.extend(probes.iter().flat_map(|probe| &probe.examined).cloned());
+        let read = || probes.iter().flat_map(|probe| &probe.examined);
+        let stem = |path: &str| Path::new(path).with_extension("");
+        let own: HashSet<_> =
+            read().filter(|path| !path.ends_with(".h") && !path.ends_with(".hpp")).map(|path| stem(path)).collect();
+        self.examined.extend(read().filter(|path| own.contains(&stem(path))).cloned());
     }
 
     /// By their paths in head.
@@ -46,14 +51,9 @@ impl<'a> Change<'a> {
         inner.chain(self.outside.iter().cloned()).collect()
     }
 
-    /// Code changed that nothing examined, and no code changed that something did. A header that the
-    /// examined sources merely include does not count: most of it is about other code.
+    /// Code changed that nothing examined, and none changed that something did.
     pub fn is_unexamined(&self) -> bool {
-        let is_header = |path: &str| path.ends_with(".h") || path.ends_with(".hpp");
-        let stem = |path: &str| Path::new(path).with_extension("");
-        let own: HashSet<_> = self.examined.iter().filter(|path| !is_header(path)).map(|path| stem(path)).collect();
-        let touches_own = self.in_subject.intersection(&self.examined).any(|path| own.contains(&stem(path)));
-        !touches_own && self.uncovered().iter().any(|path| !is_prose(path))
+        self.in_subject.is_disjoint(&self.examined) && self.uncovered().iter().any(|path| !is_prose(path))
     }
 
     /// The numbers in the changed lines of the files that these probes examine.

@@ -3,7 +3,7 @@
 use crate::output::{self, FindingFile, Output};
 use crate::probes::Probes;
 use crate::{Context, Error, Result, sides, stored};
-use pinproof_reports::Finding;
+use pinproof_reports::{Class, Finding};
 use pinproof_scratch::build::Toolchain;
 use serde::Serialize;
 use std::path::Path;
@@ -28,6 +28,7 @@ pub fn replay(context: &Context, name: &str, out: Option<&Path>) -> Result<Repla
         FindingFile::new(&evidence, output::find(&evidence, name)?)
     };
     let FindingFile { base, head, cmake_options, exact, mut finding, .. } = file;
+    let is_check = base.is_none();
     let check = context.check(&finding.suite)?;
     let toolchain = Toolchain::detect(cmake_options)?;
     context.progress.stage("reading the sources", 0);
@@ -48,6 +49,10 @@ pub fn replay(context: &Context, name: &str, out: Option<&Path>) -> Result<Repla
     let reproduced = again.is_some();
     if let Some(again) = again {
         (finding.base, finding.head) = (again.base, again.head);
+        // One run cannot tell whether a side has become stable, and a `check` has no base to share the blame.
+        if finding.class != Class::Unstable && !is_check {
+            finding.class = again.class;
+        }
     }
     Ok(Replayed {
         reproduced,

@@ -66,20 +66,15 @@ fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
 
 /// A recorded side as it is now: a folder may have been edited since.
 pub fn as_it_is(context: &Context, role: &str, side: &Side) -> Result<SubjectTree> {
-    let current = parse(role, &side.pinned).and_then(|source| resolve(context, role, &source));
-    current.map(|resolved| resolved.snapshot.subject).or_else(|error| cached(context, side).ok_or(error))
+    Ok(resolve(context, role, &parse(role, &side.pinned)?)?.snapshot.subject)
 }
 
 /// A recorded side exactly as it was, if it can still be had.
 pub fn as_it_was(context: &Context, side: &Side) -> Option<SubjectTree> {
-    cached(context, side).or_else(|| {
+    SubjectTree::recall(side.subject_tree.parse().ok()?, context.cache).or_else(|| {
         let sources = [&side.pinned].into_iter().chain(&side.commit).filter_map(|text| Source::parse(text).ok());
         let mut trees =
             sources.filter_map(|source| source.resolve(context.subject, context.cache).ok()).map(|found| found.subject);
         trees.find(|tree| tree.files.id().to_string() == side.subject_tree)
     })
-}
-
-fn cached(context: &Context, side: &Side) -> Option<SubjectTree> {
-    SubjectTree::recall(side.subject_tree.parse().ok()?, context.cache)
 }

@@ -60,6 +60,8 @@ pub struct Outcome {
     /// Cases that reached a comparison.
     pub cases: u64,
     pub counts: BTreeMap<String, u64>,
+    /// The user's files with a case that neither side can use.
+    pub unusable_inputs: BTreeSet<String>,
     /// Why the run proves nothing, if it does not.
     pub failure: Option<String>,
 }

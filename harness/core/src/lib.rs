@@ -29,6 +29,8 @@ pub enum Error {
     Unbuilt { program: PathBuf, symbol: String },
     #[error("the probe failed: {0}")]
     Probe(String),
+    #[error("the sides cannot be compared on this case: it is too near a limit, or needs a feature that one lacks")]
+    NotCompared,
     #[error("not a case of this suite: {0}")]
     Case(#[from] serde_json::Error),
 }

@@ -1,6 +1,6 @@
 //! What a suite provides: a case, a generator, a probe and a judge.
 
-use crate::probe::{Probe, Reply, Request};
+use crate::probe::{Ending, Probe, Reply, Request};
 use crate::{Choices, Hints, Result};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::{Project, Recipe};
@@ -94,6 +94,10 @@ impl<Case> Difference<Case> {
         Self { results: vec![digest(&(&signature, &base.summary, &head.summary))], signature, class, case, base, head }
     }
 
+    pub(crate) fn is_hang(&self) -> bool {
+        [&self.signature.base, &self.signature.head].contains(&&Ending::Exhausted.describe())
+    }
+
     pub fn map_case<Other>(self, map: impl FnOnce(Case) -> Other) -> Difference<Other> {
         let Self { signature, class, case, base, head, results } = self;
         Difference { signature, class, case: map(case), base, head, results }
@@ -104,13 +108,15 @@ pub struct Examination<Case> {
     pub differences: Vec<Difference<Case>>,
     /// False when a limit kept the sides from being compared.
     pub compared: bool,
+    /// Neither side could use the case at all, which its author will want to know.
+    pub is_refused: bool,
     /// Added to the suite's counts in the evidence.
     pub counts: Vec<(Cow<'static, str>, u64)>,
 }
 
 impl<Case> Examination<Case> {
     pub fn of(differences: Vec<Difference<Case>>) -> Self {
-        Self { differences, compared: true, counts: Vec::new() }
+        Self { differences, compared: true, is_refused: false, counts: Vec::new() }
     }
 
     pub fn not_compared() -> Self {

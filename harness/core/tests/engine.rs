@@ -23,7 +23,7 @@ impl Suite for Toy {
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let toy = format!(
-            "#include \"probe.h\"\n#include <cstdio>\n#include <unistd.h>\nextern int absent;\n\
+            "#include \"probe.h\"\n#include <cstdio>\n#include <ctime>\n#include <unistd.h>\nextern int absent;\n\
              static uint32_t subject(uint32_t n) {{ {} }}\n\
              std::string pinproof::start(const std::vector<std::string> &) {{ return {{}}; }}\n\
              void pinproof::serve(reader & request) {{ write(subject(request.u32())); }}\n",
@@ -139,6 +139,17 @@ fn every_way_to_stop_is_an_outcome() {
         run(DOUBLE, head).findings.into_iter().map(|finding| finding.signature.head).collect();
     endings.sort();
     assert_eq!(endings, ["crashes (abort)", "crashes (exit 0)", "exhausts time or memory", "throws int"]);
+}
+
+#[test]
+fn a_side_that_is_slow_is_still_compared() {
+    let slow =
+        "static bool is_ready; while (!is_ready && clock() < CLOCKS_PER_SEC / 20) {} is_ready = true; return 2 * n;";
+    assert!(run(DOUBLE, slow).findings.is_empty());
+    let slow_and_wrong =
+        "for (auto from = clock(); n == 60 && clock() - from < CLOCKS_PER_SEC / 20;) {} return n == 60 ? 0 : 2 * n;";
+    let findings = run(DOUBLE, slow_and_wrong).findings;
+    assert!(matches!(&findings[..], [only] if only.title == "60" && only.signature.head == "returns"), "{findings:#?}");
 }
 
 #[test]

@@ -77,3 +77,19 @@ fn an_acceptance_does_not_hide_a_later_fault_at_its_site() {
     sites.sort_unstable();
     assert_eq!(sites, ["minLength, maxLength", "top-n-sigma"], "{:#?}", lines(evidence.blocking()));
 }
+
+#[test]
+fn a_change_that_hides_behind_an_accepted_difference_is_not_clear() {
+    let place = Workplace::new();
+    place.unpack(NEW, "head");
+    let audit = format!("audit --base {OLD} --head head --suite grammar --cases 300");
+    place.evidence(&audit);
+    assert_eq!(place.evidence("accept --all --reason upstream").verdict, Verdict::Clear);
+
+    // No witness can show this, and the accepted whitespace already explains why the texts differ.
+    place.edit(&format!("head/{CONVERTER}"), r#"(\"true\" | \"false\")"#, r#"(\"false\" | \"true\")"#);
+    let evidence = place.evidence(&audit);
+    assert!(evidence.verdict == Verdict::Blocked && evidence.blocking().all(|finding| finding.drifted));
+    assert_eq!(place.evidence("accept --all --reason reordered").verdict, Verdict::Clear);
+    assert_eq!(place.evidence(&audit).verdict, Verdict::Clear);
+}

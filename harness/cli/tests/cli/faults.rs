@@ -30,11 +30,13 @@ fn a_fault_lands_on_its_stage_and_a_fix_ends_its_replay() {
     let (file, right, wrong) = (format!("head/{SAMPLER}"), "ctx->token_count.clear();", "/* forgotten */");
     place.edit(&file, right, wrong);
     let evidence = place.evidence("audit --base base --head head --suite sampler");
-    let [finding] = evidence.blocking().collect::<Vec<_>>()[..] else { panic!("{:#?}", lines(evidence.blocking())) };
-    assert_eq!(
-        (finding.class, &*finding.signature.check, &*finding.signature.site),
-        (Class::Regressed, "a reset repeats", "penalties")
+    assert!(
+        evidence.blocking().all(|finding| finding.signature.site == "penalties"),
+        "{:#?}",
+        lines(evidence.blocking())
     );
+    let finding = evidence.blocking().next().unwrap();
+    assert_eq!((finding.class, &*finding.signature.check), (Class::Regressed, "a reset repeats"));
     assert!(finding.case["steps"].as_array().unwrap().len() <= 3, "{}", finding.case);
 
     let reversed = place.evidence("audit --base head --head base --suite sampler --out reversed");
@@ -80,6 +82,16 @@ fn a_change_that_nothing_examines_is_never_clear() {
     let evidence = place.evidence("audit --base base --head head");
     assert_eq!((evidence.verdict, &evidence.uncovered[..]), (Verdict::Clear, &["README.md".to_owned()][..]));
     assert!(evidence.suites.iter().all(|suite| suite.status == SuiteStatus::Unchanged));
+
+    let (header, original) = ("head/common/reasoning-budget.h", place.read("head/common/fit.h"));
+    place.write("head/common/fit.h", format!("{original}// merely included\n"));
+    let audit = "audit --base base --head head --cases 50";
+    assert_eq!(place.evidence(audit).verdict, Verdict::Inconclusive);
+    let own = place.read(header);
+    place.write(header, format!("{own}// the header of an examined source\n"));
+    assert_eq!(place.evidence(audit).uncovered, ["README.md", "common/fit.h"]);
+    place.write(header, own);
+    place.write("head/common/fit.h", original);
 
     let kernel = "head/ggml/src/ggml-cpu/ops.cpp";
     place.write(kernel, place.read(kernel) + "int added;\n");

@@ -12,6 +12,7 @@ fn findings_name_the_files_that_show_them_however_those_were_saved() {
     place.write("mine/from windows é.JSON", format!("\u{feff}{}", tools.replace('\n', "\r\n")));
     place.write("mine/utf16.json", utf16);
     place.write("mine/deep/long.gbnf", "\u{feff}# a comment\r\nroot ::= [a-z]{0,5000}\r\n");
+    place.write("mine/no root.gbnf", "start ::= \"a\"");
     place.write("mine/notes.txt", "not an input");
 
     let evidence = place.evidence(&format!("audit --base {OLD} --head {NEW} --suite grammar --cases 1 --inputs mine"));
@@ -25,6 +26,7 @@ fn findings_name_the_files_that_show_them_however_those_were_saved() {
     );
     assert_eq!((of("from windows é.JSON"), of("utf16.json")), (of("clean.json"), of("clean.json")));
     assert!(of("deep/long.gbnf")[0].contains("at large repetition"));
+    assert_eq!(evidence.suites[0].unusable_inputs, ["mine/no root.gbnf"]);
     assert!(!evidence.findings[0].inputs.is_empty(), "the user's own come first");
 }
 

@@ -37,6 +37,13 @@ fn a_change_is_audited_against_its_merge_base_and_cannot_accept_itself() {
 
     let head = commit_all(&place, ".");
     assert_eq!(place.evidence(audit).verdict, Verdict::Pending);
+    git(&place, ".", "archive -o pinproof-out/head.tar HEAD");
+    assert_eq!(place.evidence(&format!("{audit} --base {NEW} --head pinproof-out/head.tar")).verdict, Verdict::Pending);
     assert_eq!(place.run(&format!("{audit} --approve 0000000")).code, 2);
     assert_eq!(place.evidence(&format!("{audit} --approve {head}")).verdict, Verdict::Clear);
+
+    std::fs::rename(place.path(".pinproof/accepted"), place.path("notes")).unwrap();
+    std::os::unix::fs::symlink("../notes", place.path(".pinproof/accepted")).unwrap();
+    commit_all(&place, ".");
+    assert_eq!(place.evidence(audit).verdict, Verdict::Pending, "a link to the acceptances commits them too");
 }

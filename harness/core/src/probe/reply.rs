@@ -46,12 +46,15 @@ impl Reply {
         self.ending == other.ending && self.payload == other.payload
     }
 
-    /// Exhausting a limit is a difference only if the other side needs under a tenth of it.
+    /// Exhausting a limit is a difference only if the other side needs under a tenth of it. Two sides that
+    /// both exhaust it, and got unequally far, were merely stopped at different moments.
     pub fn is_comparable_with(&self, other: &Self) -> bool {
-        let is_close = |stopped: &Self, other: &Self| {
-            stopped.ending == Ending::Exhausted && other.ending != Ending::Exhausted && other.was_slow
-        };
-        !is_close(self, other) && !is_close(other, self)
+        match [self, other].map(|reply| reply.ending == Ending::Exhausted) {
+            [true, true] => self.payload == other.payload,
+            [true, false] => !other.was_slow,
+            [false, true] => !self.was_slow,
+            [false, false] => true,
+        }
     }
 
     /// The payload as a list of records. A request that ended early may have cut the last one short.

@@ -89,19 +89,20 @@ impl<'a, S: Suite> Bench<'a, S> {
         case: &S::Case,
         after: &[S::Case],
         is_patient: bool,
-    ) -> Result<Vec<Difference<S::Case>>> {
+    ) -> Result<Examination<S::Case>> {
         self.refresh(is_patient)?;
         self.screen(after)?;
-        let mut differences = self.examine(case, None)?.differences;
-        for difference in &mut differences {
+        let mut examination = self.examine(case, None)?;
+        for difference in &mut examination.differences {
             [difference.base.log, difference.head.log] = self.today.each_ref().map(Probe::log);
         }
-        Ok(differences)
+        Ok(examination)
     }
 
     pub fn outlasts_patience(&mut self, case: &S::Case) -> Result<bool> {
         self.refresh(true)?;
-        Ok(self.screen(std::slice::from_ref(case))?.iter().flatten().any(|reply| reply.ending == Ending::Exhausted))
+        let ([base, head], request) = (&mut self.today, self.suite.screen(case));
+        Ok(Sides { base, head }.ask(&request)?.iter().any(|reply| reply.ending == Ending::Exhausted))
     }
 
     /// Whether two processes of one side (0 is base) give different results.
@@ -131,18 +132,35 @@ impl<'a, S: Suite> Bench<'a, S> {
         if !is_covered && then.compared {
             return Ok(Cover::None);
         }
-        let request = self.suite.screen(case);
-        for (then, now) in sides.iter_mut().zip(&mut self.today) {
-            let screened = [then.ask(&request)?, now.ask(&request)?];
-            if !screened[0].same_as(&screened[1]) {
-                let drift = examine(self.suite, case, Sides { base: then, head: now }, Some(screened))?;
-                if drift.differences.iter().any(|difference| difference.class.blocks(false)) {
-                    return Ok(Cover::Drifted);
-                }
-            }
+        let mut unanswered = BTreeSet::new();
+        for cause in drift(self.suite, case, sides, &mut self.today)? {
+            // A later acceptance of that very cause answers for it, as long as the case still gives what it gave then.
+            let is_answered = match self.accepted.iter_mut().find(|(ids, _)| ids.contains(&cause)) {
+                Some((_, Some(sides))) => !drift(self.suite, case, sides, &mut self.today)?.contains(&cause),
+                accepted => accepted.is_some(),
+            };
+            unanswered.extend((!is_answered).then_some(cause));
         }
-        Ok(Cover::Whole)
+        Ok(if unanswered.is_empty() { Cover::Whole } else { Cover::Drifted(unanswered) })
     }
+}
+
+/// The ids of what blocks between each accepted side and the same side today.
+fn drift<S: Suite>(suite: &S, case: &S::Case, then: &mut [Probe; 2], now: &mut [Probe; 2]) -> Result<BTreeSet<String>> {
+    let (request, mut causes) = (suite.screen(case), BTreeSet::new());
+    for (then, now) in then.iter_mut().zip(now) {
+        let screened = [then.ask(&request)?, now.ask(&request)?];
+        if !screened[0].same_as(&screened[1]) {
+            let differences = examine(suite, case, Sides { base: then, head: now }, Some(screened))?.differences;
+            causes.extend(
+                differences
+                    .iter()
+                    .filter(|found| found.class.blocks(false))
+                    .map(|found| finding_id(S::NAME, &found.signature)),
+            );
+        }
+    }
+    Ok(causes)
 }
 
 /// The suite's examination, with a net under it: replies that differ always yield a difference.

@@ -3,7 +3,7 @@
 use super::bench::Bench;
 use super::groups::{Cover, Example, Group};
 use super::{Run, to_finding, to_json};
-use crate::probe::Ending;
+
 use crate::{Choices, Result, Shrinker, Suite};
 use pinproof_reports::{Class, Finding};
 
@@ -14,13 +14,12 @@ const HANG_COST: u64 = 25;
 const NOT_BLOCKING_DIVISOR: u64 = 3;
 
 impl<S: Suite> Run<'_, S> {
-    /// `None` for a hang that turns out to be mere slowness.
-    pub(super) fn confirm(&self, group: &Group<S::Case>, enough: Cover) -> Result<Option<Finding>> {
-        let (class, cover, examples) = group.worst(self.plan.exact, enough);
+    pub(super) fn confirm(&self, group: &Group<S::Case>) -> Result<Finding> {
+        let (class, cover, examples) = group.worst(self.plan.exact);
         self.benches.with(|bench| {
             let shrunk = self.shrink(bench, &examples[0], class, cover)?;
             let candidates: Vec<_> = [&shrunk].into_iter().chain(examples).collect();
-            let Some(mut finding) = self.repeat(bench, &candidates, class)? else { return Ok(None) };
+            let mut finding = self.repeat(bench, &candidates, class)?;
             finding.count = group.count;
             finding.inputs = group.files.iter().cloned().collect();
             for Example { difference, .. } in group.examples().take(OTHERS_SHOWN) {
@@ -30,11 +29,11 @@ impl<S: Suite> Run<'_, S> {
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
             let is_listed = self.plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
-            finding.accepted = is_listed && !group.blocks(self.plan.exact, enough);
+            finding.accepted = is_listed && !(class.blocks(self.plan.exact) && *cover == Cover::None);
             if is_listed && !finding.accepted {
                 finding.note = Some("accepted before, but the sides now give something else".into());
             }
-            Ok(Some(finding))
+            Ok(finding)
         })
     }
 
@@ -44,7 +43,7 @@ impl<S: Suite> Run<'_, S> {
         bench: &mut Bench<S>,
         example: &Example<S::Case>,
         class: Class,
-        cover: Cover,
+        cover: &Cover,
     ) -> Result<Example<S::Case>> {
         let mut best = example.clone();
         let Some(tape) = self.case(example.index).1 else { return Ok(best) };
@@ -64,7 +63,7 @@ impl<S: Suite> Run<'_, S> {
             let same =
                 differences.find(|other| other.signature == best.difference.signature && self.class_of(other) == class);
             let Some(same) = same else { continue };
-            if !blocks || bench.cover(&same, &case)? == cover {
+            if !blocks || bench.cover(&same, &case)? == *cover {
                 shrinker.adopt(tape);
                 let simpler = Example::new(self.suite, same, example.index);
                 if simpler.size <= best.size {
@@ -76,9 +75,9 @@ impl<S: Suite> Run<'_, S> {
     }
 
     /// The first candidate that shows again, alone or else after its batch. What never does is unstable.
-    fn repeat(&self, bench: &mut Bench<S>, candidates: &[&Example<S::Case>], class: Class) -> Result<Option<Finding>> {
+    fn repeat(&self, bench: &mut Bench<S>, candidates: &[&Example<S::Case>], class: Class) -> Result<Finding> {
         let first = &candidates[0].difference;
-        let is_hang = [&first.signature.base, &first.signature.head].contains(&&Ending::Exhausted.describe());
+        let is_hang = first.is_hang();
         // What both sides get wrong decides nothing, so it is not worth a long wait or a test of stability.
         let matters = class != Class::Preexisting;
         let mut unstable_in_base = 0;
@@ -92,6 +91,7 @@ impl<S: Suite> Run<'_, S> {
                     && !(is_hang && example.index >= self.inputs.len() as u64 && bench.outlasts_patience(case)?);
                 let again = bench
                     .examine_afresh(case, &after, is_patient)?
+                    .differences
                     .into_iter()
                     .find(|other| other.signature == first.signature);
                 let tests_stability = matters && !is_hang;
@@ -99,21 +99,19 @@ impl<S: Suite> Run<'_, S> {
                     unstable_in_base += 1;
                 } else if let Some(again) = again {
                     let class = if tests_stability && bench.is_unstable(1, case)? { Class::Unstable } else { class };
-                    return Ok(Some(Finding {
+                    return Ok(Finding {
                         class,
                         after: after.iter().map(to_json).collect(),
                         ..to_finding(self.suite, &again)
-                    }));
+                    });
                 }
             }
-            if is_hang {
-                return Ok(None);
-            }
+
             if unstable_in_base > 0 {
                 break;
             }
         }
         let class = if matters { Class::Unstable } else { class };
-        Ok(Some(Finding { class, base_unstable: unstable_in_base > 0, ..to_finding(self.suite, first) }))
+        Ok(Finding { class, base_unstable: unstable_in_base > 0, ..to_finding(self.suite, first) })
     }
 }

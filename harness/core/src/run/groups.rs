@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 const EXAMPLES_KEPT: usize = 4;
 
 /// How far an acceptance covers a difference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cover {
     None,
-    /// The accepted sides show this difference too, but elsewhere in the case today's sides do something else.
-    Drifted,
+    /// The accepted sides show this difference too, but elsewhere in the case today's sides do
+    /// something else. With the ids that those changes would have as findings.
+    Drifted(BTreeSet<String>),
     Whole,
 }
 
@@ -40,16 +41,20 @@ pub struct Group<Case> {
 }
 
 impl<Case> Group<Case> {
-    /// Whether it blocks, when a cover of `enough` suffices.
-    pub fn blocks(&self, exact: bool, enough: Cover) -> bool {
-        self.examples.keys().any(|(class, cover)| class.blocks(exact) && *cover < enough)
+    /// The examples that speak for the group: those that block if any do, and among them the most severe.
+    pub fn worst(&self, exact: bool) -> (Class, &Cover, &[Example<Case>]) {
+        let worst =
+            self.examples.iter().min_by_key(|((class, cover), _)| !(class.blocks(exact) && *cover == Cover::None));
+        let ((class, cover), examples) = worst.expect("a group has an example");
+        (*class, cover, examples)
     }
 
-    /// The examples that speak for the group: those that block if any do, and among them the most severe.
-    pub fn worst(&self, exact: bool, enough: Cover) -> (Class, Cover, &[Example<Case>]) {
-        let worst = self.examples.iter().min_by_key(|((class, cover), _)| !(class.blocks(exact) && *cover < enough));
-        let ((class, cover), examples) = worst.expect("a group has an example");
-        (*class, *cover, examples)
+    /// The ids of what else has changed in the cases where an acceptance covers it.
+    pub fn drift(&self) -> impl Iterator<Item = &String> {
+        self.examples
+            .keys()
+            .filter_map(|(_, cover)| if let Cover::Drifted(ids) = cover { Some(ids) } else { None })
+            .flatten()
     }
 
     fn keep(&mut self, key: (Class, Cover), more: impl IntoIterator<Item = Example<Case>>) {

@@ -7,14 +7,15 @@ mod groups;
 mod search;
 
 use crate::suite::finding_id;
-use crate::{Difference, Hints, Outcome, Plan, Result, Suite};
+use crate::{Difference, Error, Hints, Outcome, Plan, Result, Suite};
 use bench::{Bench, Benches};
-use groups::Cover;
+
 use pinproof_reports::{Class, Finding};
 use pinproof_scratch::build::Executable;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A suite proves nothing if more than one case in this many is unstable in base.
@@ -42,20 +43,21 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     for finding in &mut findings {
         finding.accepted = plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
     }
-    // A case that no longer gives what it gave when it was accepted needs a finding to answer for it.
     let groups = searched.groups.into_groups();
-    let is_answered = groups.iter().any(|group| group.blocks(plan.exact, Cover::Drifted))
-        || plan.accepted.iter().any(|accepted| accepted.sides.is_none());
-    let enough = if is_answered { Cover::Drifted } else { Cover::Whole };
-
     plan.progress.stage(&format!("{}: shrinking and confirming", S::NAME), groups.len() as u64);
     let done = AtomicU64::new(0);
     let confirmed = groups.par_iter().with_max_len(1).map(|group| {
-        let finding = run.confirm(group, enough);
+        let finding = run.confirm(group);
         plan.progress.reached(done.fetch_add(1, Ordering::Relaxed) + 1, groups.len() as u64);
         finding
     });
-    findings.extend(confirmed.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    let mut confirmed = confirmed.collect::<Result<Vec<_>>>()?;
+    let blocking: BTreeSet<String> =
+        confirmed.iter().filter(|finding| finding.blocks(plan.exact)).map(|finding| finding.id.clone()).collect();
+    for (finding, group) in confirmed.iter_mut().zip(&groups) {
+        finding.drifted = group.drift().any(|cause| !blocking.contains(cause));
+    }
+    findings.extend(confirmed);
 
     let unstable: u64 = findings.iter().filter(|finding| finding.base_unstable).map(|finding| finding.count).sum();
     let (compared, planned) = (searched.compared, searched.planned);
@@ -72,7 +74,13 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     } else {
         None
     };
-    Ok(Outcome { findings, cases: compared, counts: searched.counts, failure })
+    Ok(Outcome {
+        findings,
+        cases: compared,
+        counts: searched.counts,
+        unusable_inputs: searched.unusable_inputs,
+        failure,
+    })
 }
 
 pub fn replay<S: Suite>(suite: &S, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
@@ -82,8 +90,11 @@ pub fn replay<S: Suite>(suite: &S, finding: &Finding, sides: &[Executable; 2]) -
     }
     let parse = |case: &Value| serde_json::from_value::<S::Case>(case.clone());
     let after = finding.after.iter().map(parse).collect::<serde_json::Result<Vec<_>>>()?;
-    let differences = bench.examine_afresh(&parse(&finding.case)?, &after, true)?;
-    Ok(differences.iter().map(|difference| to_finding(suite, difference)).collect())
+    let examination = bench.examine_afresh(&parse(&finding.case)?, &after, true)?;
+    if !examination.compared {
+        return Err(Error::NotCompared);
+    }
+    Ok(examination.differences.iter().map(|difference| to_finding(suite, difference)).collect())
 }
 
 pub fn to_json(case: &impl Serialize) -> Value {
@@ -109,6 +120,7 @@ fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Fin
         others: Vec::new(),
         base_unstable: false,
         accepted: false,
+        drifted: false,
         reason: None,
         note: None,
         inputs: Vec::new(),

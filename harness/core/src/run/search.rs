@@ -6,8 +6,10 @@ use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
 use crate::probe::Ending;
 use crate::{Choices, Result, Suite, Tape};
+use pinproof_reports::{Class, Signature};
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -24,12 +26,30 @@ pub struct Searched<Case> {
     pub planned: u64,
     pub compared: u64,
     pub counts: BTreeMap<String, u64>,
+    pub unusable_inputs: BTreeSet<String>,
     hangs: u64,
+    /// Batches in which a limit may have hidden a result. Their cases are not counted above.
+    doubtful: Vec<Doubtful<Case>>,
+}
+
+struct Doubtful<Case> {
+    batch: Range<u64>,
+    searched: Searched<Case>,
+    /// A case of each kind of hang. `None` stands for one that was too near the limit to be compared.
+    hangs: Vec<Option<(Signature, Case)>>,
 }
 
 impl<Case> Searched<Case> {
     fn new() -> Self {
-        Self { groups: Groups::new(), planned: 0, compared: 0, counts: BTreeMap::new(), hangs: 0 }
+        Self {
+            groups: Groups::new(),
+            planned: 0,
+            compared: 0,
+            counts: BTreeMap::new(),
+            unusable_inputs: BTreeSet::new(),
+            hangs: 0,
+            doubtful: Vec::new(),
+        }
     }
 
     fn count(&mut self, name: &str, amount: u64) {
@@ -43,6 +63,8 @@ impl<Case> Searched<Case> {
         self.groups.merge(other.groups);
         self.compared += other.compared;
         self.hangs += other.hangs;
+        self.doubtful.extend(other.doubtful);
+        self.unusable_inputs.extend(other.unusable_inputs);
         other.counts.iter().for_each(|(name, amount)| self.count(name, *amount));
         self
     }
@@ -62,7 +84,7 @@ impl<S: Suite> Run<'_, S> {
             let batches = starts.into_par_iter().with_max_len(1).filter(|start| *start <= given || !is_late());
             let searched = batches.map(|start| {
                 let batch = start..self.batch_around(start).end.min(end);
-                let searched = self.benches.with(|bench| self.run_batch(bench, batch.clone()));
+                let searched = self.benches.with(|bench| self.run_batch(bench, batch.clone(), start < given));
                 self.plan
                     .progress
                     .reached(done.fetch_add(batch.end - start, Ordering::Relaxed) + batch.end - start, total);
@@ -80,8 +102,27 @@ impl<S: Suite> Run<'_, S> {
                 break;
             }
         }
+        let mut searched = self.settle_doubts(searched)?;
         searched.planned = if budget.time.is_some() { done.into_inner() } else { end };
         Ok(searched)
+    }
+
+    /// The search's limits are short, and a side that is merely slow may also be wrong. So a batch stands
+    /// only if each kind of hang in it outlasts the long limit too; otherwise it runs again under that limit.
+    fn settle_doubts(&self, mut searched: Searched<S::Case>) -> Result<Searched<S::Case>> {
+        let mut doubtful = std::mem::take(&mut searched.doubtful);
+        doubtful.sort_by_key(|doubtful| Reverse(doubtful.batch.start));
+        let first_of_each: BTreeMap<_, _> =
+            doubtful.iter().flat_map(|doubtful| doubtful.hangs.iter().flatten().cloned()).collect();
+        let tested = first_of_each
+            .into_par_iter()
+            .map(|(signature, case)| Ok((signature, self.benches.with(|bench| bench.outlasts_patience(&case))?)));
+        let is_real: BTreeMap<Signature, bool> = tested.collect::<Result<_>>()?;
+        let settled = doubtful.into_par_iter().with_max_len(1).map(|Doubtful { batch, searched, hangs }| {
+            let stands = hangs.iter().all(|hang| hang.as_ref().is_some_and(|(signature, _)| is_real[signature]));
+            if stands { Ok(searched) } else { self.benches.with(|bench| self.run_batch(bench, batch, true)) }
+        });
+        Ok(searched.merged(settled.try_reduce(Searched::new, |one, other| Ok(one.merged(other)))?))
     }
 
     /// Each of the user's cases is a batch of its own.
@@ -103,35 +144,45 @@ impl<S: Suite> Run<'_, S> {
         }
     }
 
-    fn run_batch(&self, bench: &mut Bench<S>, batch: Range<u64>) -> Result<Searched<S::Case>> {
+    fn run_batch(&self, bench: &mut Bench<S>, batch: Range<u64>, is_patient: bool) -> Result<Searched<S::Case>> {
         let file = self.plan.inputs.get(batch.start as usize).map(|input| input.file.as_str());
         let cases: Vec<S::Case> = batch.clone().map(|index| self.case(index).0).collect();
-        bench.refresh(file.is_some())?;
-        let mut searched = Searched::new();
-        for ((index, case), screened) in batch.zip(&cases).zip(bench.screen(&cases)?) {
+        bench.refresh(is_patient)?;
+        let (mut searched, mut hangs) = (Searched::new(), Vec::new());
+        for ((index, case), screened) in batch.clone().zip(&cases).zip(bench.screen(&cases)?) {
             let [base, head] = &screened;
+            let exhausted = screened.iter().filter(|reply| reply.ending == Ending::Exhausted).count();
             searched.count(self.suite.kind(case), 1);
-            searched.hangs += u64::from(screened.iter().any(|reply| reply.ending == Ending::Exhausted));
+            searched.hangs += u64::from(exhausted > 0);
             let is_wanted = file.is_some() || self.plan.single_tree || !base.same_as(head) || base.ending.is_fatal();
             if !is_wanted && !self.suite.is_spot_checked(case, index - self.inputs.len() as u64) {
                 searched.compared += 1;
                 continue;
             }
             let examination = bench.examine(case, Some(screened))?;
-            searched.compared += u64::from(examination.compared);
-            searched.count("judged against the references", u64::from(examination.compared));
-            if file.is_some() && !examination.compared {
+            let is_compared = examination.compared && exhausted < 2;
+            searched.compared += u64::from(is_compared);
+            searched.count("judged against the references", u64::from(is_compared));
+            hangs.extend((!examination.compared && exhausted < 2).then_some(None));
+            if file.is_some() && !is_compared {
                 searched.count(super::INPUTS_NOT_COMPARED, 1);
             }
+            searched.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
             examination.counts.iter().for_each(|(name, amount)| searched.count(name, *amount));
             let mut found = Vec::new();
             for difference in examination.differences {
                 let class = self.class_of(&difference);
+                if class != Class::Preexisting && difference.is_hang() {
+                    hangs.push(Some((difference.signature.clone(), difference.case.clone())));
+                }
                 let cover = if class.blocks(self.plan.exact) { bench.cover(&difference, case)? } else { Cover::None };
                 found.push((class, cover, Example::new(self.suite, difference, index)));
             }
             searched.groups.add(found, file);
         }
-        Ok(searched)
+        if is_patient || hangs.is_empty() {
+            return Ok(searched);
+        }
+        Ok(Searched { hangs: searched.hangs, doubtful: vec![Doubtful { batch, searched, hangs }], ..Searched::new() })
     }
 }

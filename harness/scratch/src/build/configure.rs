@@ -4,6 +4,7 @@ use super::{Folder, PROBE, SUBJECT, Toolchain, failure};
 use crate::source::SubjectTree;
 use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
 use pinproof_process::{Limits, confined};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
@@ -47,9 +48,20 @@ impl<'a> Project<'a> {
         if !tree.files.has("CMakeLists.txt") {
             return Ok(project);
         }
-        // CMake sees which files exist and may read any that is not C or C++.
-        let names: Vec<&str> = tree.files.paths().collect();
-        let key = ("configuration", toolchain, names, tree.files.filtered(|path| !is_c_family(path)));
+        // CMake sees which files exist and may read any of them, but C and C++ only where a command names one.
+        let scripts: String = tree
+            .files
+            .paths()
+            .filter(|path| is_build_file(path))
+            .filter_map(|path| tree.read_text(path, cache))
+            .collect();
+        let reading = Regex::new(r"(?i)\b(?:configure_file\s*\(|file\s*\(\s*(?:READ|STRINGS|COPY))[^)]*")
+            .expect("a valid pattern");
+        let commands: String = reading.find_iter(&scripts).map(|command| command.as_str()).collect();
+        let may_be_read =
+            |path: &str| !is_c_family(path) || path.rsplit('/').next().is_some_and(|name| commands.contains(name));
+        let key =
+            ("configuration", toolchain, tree.files.paths().collect::<Vec<_>>(), tree.files.filtered(may_be_read));
         let _lock = cache.lock(&key)?;
         let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
         let configuration = match cache.recall(&key).filter(is_whole) {

@@ -66,9 +66,9 @@ pub struct Executable {
     pub environment: Vec<(&'static str, OsString)>,
     /// A temporary folder to run it in.
     pub folder: PathBuf,
-    /// A hash of the subject's files that went into it, build files included.
+    /// A hash of the subject's files and flags that went into it, build files included.
     pub inputs: ContentId,
-    /// The subject's files that the suite examines, relative to the subject.
+    /// The code under test and all that it includes, relative to the subject.
     pub examined: BTreeSet<String>,
 }
 
@@ -121,20 +121,28 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
     let ids: Vec<ContentId> = objects.iter().map(|(_, object)| object.id).collect();
     let program = link::link(project, &ids, &recipe.libraries)?;
 
-    let read_by = |wanted: &dyn Fn(Role) -> bool| -> BTreeSet<String> {
-        let objects = objects.iter().filter(|(role, _)| wanted(*role));
-        let paths = objects.flat_map(|(_, object)| &object.dependencies).chain(&recipe.libraries);
-        paths.filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned())).collect()
-    };
-    let compiled = read_by(&|_| true);
-    let inputs = project.tree.files.filtered(|path| compiled.contains(path) || configure::is_build_file(path));
+    let read: HashSet<&str> = objects
+        .iter()
+        .flat_map(|(_, object)| &object.dependencies)
+        .chain(&recipe.libraries)
+        .map(String::as_str)
+        .collect();
+    let is_input = |path: &str| !path.starts_with(PROBE) && (read.contains(path) || configure::is_build_file(path));
+    // Without the compiler's own path, which differs between machines.
+    let flags: Vec<_> =
+        recipe.units.iter().filter(|(role, _)| *role == Role::UnderTest).map(|(_, unit)| &unit.command[1..]).collect();
+    let inputs = ContentId::of_value(&(project.folder().files.filtered(is_input), flags));
+    let examined =
+        objects.iter().filter(|(role, _)| *role == Role::UnderTest).flat_map(|(_, object)| &object.dependencies);
+    let examined =
+        examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned())).collect();
     Ok(Executable {
         path: project.cache.blob_path(program),
         arguments: recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}"))).collect(),
         environment: recipe.environment.clone(),
         folder: project.cache.run_folder().to_owned(),
-        inputs: inputs.id(),
-        examined: read_by(&|role| role == Role::UnderTest),
+        inputs,
+        examined,
     })
 }
 

@@ -7,7 +7,15 @@ use serde_json::Value;
 pub const EXTENSIONS: &[&str] = &["json", "jsonl", "gbnf"];
 
 /// Where the common APIs keep a tool's schema, beside its name.
-const TOOL_SCHEMAS: &[&str] = &["parameters", "input_schema", "inputSchema", "outputSchema", "schema"];
+const TOOL_SCHEMAS: &[&str] = &[
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "outputSchema",
+    "parametersJsonSchema",
+    "responseJsonSchema",
+    "schema",
+];
 /// What they wrap tools and response formats in.
 const WRAPPERS: &[&str] = &[
     "tools",
@@ -20,7 +28,10 @@ const WRAPPERS: &[&str] = &[
     "json_schema",
 ];
 /// An object with one of these is a schema, whatever else it holds.
-const SCHEMA_MARKS: &[&str] = &["$schema", "properties", "$ref", "$defs"];
+const SCHEMA_MARKS: &[&str] =
+    &["$schema", "properties", "$ref", "$defs", "anyOf", "oneOf", "allOf", "enum", "const", "items"];
+/// All that a tool without parameters holds.
+const TOOL_FIELDS: &[&str] = &["name", "type", "title", "description", "strict", "annotations", "cache_control"];
 
 pub fn read(extension: &str, content: &[u8]) -> Result<Vec<Case>, String> {
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(content);
@@ -32,28 +43,40 @@ pub fn read(extension: &str, content: &[u8]) -> Result<Vec<Case>, String> {
         cases.extend((!text.trim().is_empty()).then(|| Case::Gbnf(Script::exploring(text.replace("\r\n", "\n")))));
     } else {
         for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
-            collect(&document.map_err(|cause| format!("not JSON: {cause}"))?, &mut cases);
+            collect(&document.map_err(|cause| format!("not JSON: {cause}"))?, &mut cases)?;
         }
     }
     if cases.is_empty() { Err("it holds no schema, tool definition or grammar".into()) } else { Ok(cases) }
 }
 
-fn collect(value: &Value, cases: &mut Vec<Case>) {
+fn collect(value: &Value, cases: &mut Vec<Case>) -> Result<(), String> {
     if let Value::Array(items) = value {
-        return items.iter().filter(|item| item.is_object()).for_each(|item| collect(item, cases));
+        return items.iter().filter(|item| item.is_object()).try_for_each(|item| collect(item, cases));
     }
     let fields = |names: &'static [&str]| names.iter().filter_map(|name| value.get(name));
-    let is_marked = fields(SCHEMA_MARKS).next().is_some();
     let schemas: Vec<&Value> =
         fields(TOOL_SCHEMAS).filter(|schema| schema.is_object() || schema.is_boolean()).collect();
     let wrapped: Vec<&Value> = fields(WRAPPERS).filter(|inner| inner.is_object() || inner.is_array()).collect();
-    let is_tool_without_parameters =
-        value["name"].is_string() && value.get("type").is_none_or(|kind| kind == "function");
-    if is_marked || (schemas.is_empty() && wrapped.is_empty() && !is_tool_without_parameters) {
-        return cases.extend((value.is_object() || value.is_boolean()).then(|| with_instances(value, &Value::Null)));
+    let is_marked = fields(SCHEMA_MARKS).next().is_some();
+    let tool = value["name"].as_str().filter(|_| value.get("type").is_none_or(|kind| kind == "function"));
+    if !is_marked && (!schemas.is_empty() || !wrapped.is_empty()) {
+        cases.extend(schemas.into_iter().map(|schema| with_instances(schema, &value["tests"])));
+        wrapped.into_iter().try_for_each(|inner| collect(inner, cases))?;
+    } else if let Some(tool) = tool.filter(|_| !is_marked) {
+        let unknown = value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .find(|(name, inner)| inner.is_object() && !TOOL_FIELDS.contains(&name.as_str()));
+        if let Some((name, _)) = unknown {
+            return Err(format!(
+                "tool `{tool}` has no schema in a known field; if `{name}` is one, call it `parameters`"
+            ));
+        }
+    } else if value.is_object() || value.is_boolean() {
+        cases.push(with_instances(value, &Value::Null));
     }
-    cases.extend(schemas.into_iter().map(|schema| with_instances(schema, &value["tests"])));
-    wrapped.into_iter().for_each(|inner| collect(inner, cases));
+    Ok(())
 }
 
 /// `tests` is in the format of the JSON Schema Test Suite. A schema's own `examples` are tried too.
@@ -84,6 +107,15 @@ mod tests {
             let cases = read("json", if text == "S" { schema } else { &text }.as_bytes());
             assert_eq!(cases, Ok(vec![Case::Schema(SchemaCase::of(schema.parse().unwrap()))]), "{wrapping}");
         }
+    }
+
+    #[test]
+    fn a_schema_is_never_passed_over_in_silence() {
+        let count = |text: &str| read("json", text.as_bytes()).map(|cases| cases.len());
+        assert_eq!(count(r#"[{"name":"a","parametersJsonSchema":{}}, {"name":"b","anyOf":[{}]}]"#), Ok(2));
+        assert!(
+            count(r#"[{"name":"a","parameters":{}}, {"name":"b","arguments":{}}]"#).unwrap_err().contains("tool `b`")
+        );
     }
 
     #[test]

@@ -121,8 +121,8 @@ impl Suite for Grammar {
 
 fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<Case> {
     let wrap = |difference: Difference<T>| difference.map_case(wrap);
-    let Examination { differences, compared, counts } = examination;
-    Examination { differences: differences.into_iter().map(wrap).collect(), compared, counts }
+    let Examination { differences, compared, is_refused, counts } = examination;
+    Examination { differences: differences.into_iter().map(wrap).collect(), compared, is_refused, counts }
 }
 
 /// A text in quotes, with long runs of one character counted: `'a×2002'`.

@@ -11,7 +11,7 @@ use std::time::Duration;
 const SET_UP: Duration = Duration::from_millis(24);
 const PER_SOURCE_BYTE: Duration = Duration::from_micros(20);
 const PER_TOKEN: Duration = Duration::from_micros(100);
-const PER_MASK: Duration = Duration::from_millis(2);
+const PER_MASK: Duration = Duration::from_millis(1);
 
 #[derive(BorshSerialize)]
 enum Job<'a> {

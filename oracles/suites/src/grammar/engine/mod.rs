@@ -22,7 +22,8 @@ use trace::Trace;
 pub fn examine(script: &Script, sides: &mut Sides) -> Result<Examination<Script>> {
     let Some(traces) = Trace::of_both(script, true, sides)? else { return Ok(Examination::not_compared()) };
     let differences = judge::judge(script, &traces).into_iter().map(|found| attribute::attribute(found, sides));
-    Ok(Examination::of(differences.collect::<Result<_>>()?))
+    let is_refused = traces.iter().all(|trace| trace.is_parsed != Some(true));
+    Ok(Examination { is_refused, ..Examination::of(differences.collect::<Result<_>>()?) })
 }
 
 pub fn failed_canary(probe: &mut Probe) -> Result<Option<String>> {

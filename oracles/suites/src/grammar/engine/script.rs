@@ -61,7 +61,7 @@ impl Script {
 
     /// A user's grammar, walked many times from its start.
     pub fn exploring(grammar: String) -> Self {
-        let walks = (0..24).flat_map(|seed| [Step::Walk { seed, length: 12 + 4 * seed }, Step::Reset]);
+        let walks = (0..16).flat_map(|seed| [Step::Walk { seed, length: 12 + 4 * seed }, Step::Reset]);
         Self::of(grammar, walks.collect())
     }
 

@@ -60,6 +60,7 @@ pub fn examine(case: &SchemaCase, sides: &mut Sides) -> Result<Examination<Schem
         return Ok(Examination::not_compared());
     };
     let both_work = conversions.iter().all(|conversion| conversion.kind == Kind::Works);
+    let is_refused = conversions.iter().all(|conversion| conversion.kind != Kind::Works);
     let mut examination = if both_work {
         language::examine(case, &conversions, sides)?
     } else {
@@ -73,7 +74,7 @@ pub fn examine(case: &SchemaCase, sides: &mut Sides) -> Result<Examination<Schem
             score(&case.schema, &case.instances, probe)?.into_iter().map(|what| (format!("{side}: {what}").into(), 1)),
         );
     }
-    Ok(examination)
+    Ok(Examination { is_refused, ..examination })
 }
 
 /// How one side's grammar treats each instance whose validity is given.

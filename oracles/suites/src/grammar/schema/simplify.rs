@@ -132,10 +132,18 @@ pub fn refers_to_itself(root: &Value) -> bool {
     root.to_string().contains("\"$ref\"") && all_pointers(root).iter().filter_map(|at| root.pointer(at)).any(loops)
 }
 
-/// Fewer references, then less text. Every step must lower this, or two schemas could lead to each other for ever.
-fn complexity(schema: &Value) -> (usize, usize) {
-    let text = schema.to_string();
-    (text.matches("\"$ref\"").count(), text.len())
+/// Fewer references that lead nowhere, fewer references, then less text. Every step must lower this, or
+/// it could bring in a fault of its own, or two schemas could lead to each other for ever.
+fn complexity(root: &Value) -> (usize, usize, usize) {
+    let text = root.to_string();
+    let references = text.matches("\"$ref\"").count();
+    let pointers = if references > 0 { all_pointers(root) } else { Vec::new() };
+    let schemas = pointers.iter().filter_map(|at| root.pointer(at));
+    (
+        schemas.filter(|schema| schema.get("$ref").is_some() && target(schema, root).is_none()).count(),
+        references,
+        text.len(),
+    )
 }
 
 /// Each of these inner schemas on its own, if that is simpler than `root`; the simplest first.
@@ -203,6 +211,7 @@ pub fn edits(root: &Value) -> Vec<Value> {
             }
         }
     }
-    edited.retain(|schema| complexity(schema) < complexity(root));
+    let limit = complexity(root);
+    edited.retain(|schema| complexity(schema) < limit);
     edited
 }
