@@ -49,11 +49,17 @@ struct Session<'a> {
     findings: Vec<Finding>,
 }
 
-pub fn audit(context: &Context, request: &Audit) -> Result<Written> {
+impl Audit {
+    /// Comes before all else, the cache included, so that no failure leaves an earlier run's verdict behind.
+    pub fn claim_output(&self, checks: &[&dyn Check]) -> Result<Output> {
+        let command = if matches!(self.trees, Trees::One(_)) { "check" } else { "audit" };
+        Output::begin(self.out.as_deref(), command, &checks.iter().map(|check| check.name()).collect::<Vec<_>>())
+    }
+}
+
+pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Written> {
     let is_single = matches!(request.trees, Trees::One(_));
-    let names: Vec<&str> = context.checks.iter().map(|check| check.name()).collect();
-    let output =
-        Output::begin(request.out.as_deref(), if is_single { "check" } else { "audit" }, &names, context.cache)?;
+    output.remember_as_last_run(context.cache)?;
     let selected = match &request.selection {
         Selection::Named(names) => names.iter().map(|name| context.check(name)).collect::<Result<_>>()?,
         Selection::Touched | Selection::All => context.checks.to_vec(),
@@ -76,7 +82,7 @@ pub fn audit(context: &Context, request: &Audit) -> Result<Written> {
     }
     let change = Change::between(&sides);
     let mut session =
-        Session { context, request, trees, change, acceptances: &acceptances, output: &output, findings: Vec::new() };
+        Session { context, request, trees, change, acceptances: &acceptances, output, findings: Vec::new() };
     let mut suites = Vec::new();
     for &check in context.checks {
         let is_among = |checks: &[&dyn Check]| checks.iter().any(|other| other.name() == check.name());

@@ -13,7 +13,7 @@ mod stored;
 
 pub use accept::accept;
 pub use audit::{Audit, Selection, Trees, audit};
-pub use output::Written;
+pub use output::{Output, Written};
 pub use replay::{Replayed, replay};
 
 use pinproof_core::{Check, Progress};

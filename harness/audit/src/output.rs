@@ -55,7 +55,7 @@ pub struct Output {
 
 impl Output {
     /// Takes the folder for a new run. The old evidence goes first, so a run that dies leaves no verdict behind.
-    pub fn begin(chosen: Option<&Path>, command: &str, suites: &[&str], cache: &Cache) -> Result<Self> {
+    pub(crate) fn begin(chosen: Option<&Path>, command: &str, suites: &[&str]) -> Result<Self> {
         let folder = chosen.map_or_else(|| Path::new(DEFAULT_TOP).join(command), Path::to_owned);
         fs::create_dir_all(&folder).at(&folder)?;
         if fs::read_dir(&folder).at(&folder)?.next().is_none() {
@@ -73,11 +73,14 @@ impl Output {
                 fs::read_dir(output.folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path());
             files.filter(is_ours).try_for_each(|path| remove(&path))?;
         }
-        cache.remember(&last_run_key()?, &output.folder.canonicalize().at(&output.folder)?)?;
         Ok(output)
     }
 
-    pub fn lock(folder: PathBuf) -> Result<Self> {
+    pub(crate) fn remember_as_last_run(&self, cache: &Cache) -> Result<()> {
+        Ok(cache.remember(&last_run_key()?, &self.folder.canonicalize().at(&self.folder)?)?)
+    }
+
+    pub(crate) fn lock(folder: PathBuf) -> Result<Self> {
         let lock = File::create(folder.join(OUTPUT_MARKER)).at(&folder)?;
         lock.try_lock().map_err(|_| {
             Error::Usage(format!("another run is writing to {}; choose another --out", folder.display()))
@@ -86,7 +89,7 @@ impl Output {
     }
 
     /// The folder of the run that finding ids refer to: the chosen one, or that of the last run here.
-    pub fn of_last_run(chosen: Option<&Path>, cache: &Cache) -> Result<PathBuf> {
+    pub(crate) fn of_last_run(chosen: Option<&Path>, cache: &Cache) -> Result<PathBuf> {
         let modified = |folder: &PathBuf| fs::metadata(folder.join(EVIDENCE)).and_then(|data| data.modified()).ok();
         let defaults = fs::read_dir(DEFAULT_TOP).into_iter().flatten().flatten().map(|entry| entry.path());
         let last = cache.recall::<PathBuf>(&last_run_key()?).into_iter().chain(defaults).max_by_key(modified);
@@ -96,16 +99,16 @@ impl Output {
         })
     }
 
-    pub fn read_evidence(folder: &Path) -> Result<Evidence> {
+    pub(crate) fn read_evidence(folder: &Path) -> Result<Evidence> {
         stored::read(&folder.join(EVIDENCE), "pinproof's evidence")
     }
 
-    pub fn write_log(&self, suite: &str, text: &str) -> Result<()> {
+    pub(crate) fn write_log(&self, suite: &str, text: &str) -> Result<()> {
         Ok(write_atomically(&self.subfolder(FOLDERS[1].0)?.join(format!("{suite}-build.log")), text.as_bytes())?)
     }
 
     /// The evidence is written last: if it is there, the rest is too.
-    pub fn write(&self, evidence: Evidence) -> Result<Written> {
+    pub(crate) fn write(&self, evidence: Evidence) -> Result<Written> {
         for finding in &evidence.findings {
             stored::write(
                 &self.subfolder(FOLDERS[0].0)?.join(format!("{}.json", finding.id)),

@@ -6,7 +6,7 @@ mod progress;
 use anyhow::{Context as _, Result};
 use arguments::{Arguments, CacheCommand, Command};
 use clap::Parser;
-use pinproof_audit::{Context, Error, Replayed, Written};
+use pinproof_audit::{Audit, Context, Error, Replayed, Written};
 use pinproof_reports::{Evidence, Verdict, terminal, text};
 use pinproof_scratch::Cache;
 use progress::Bar;
@@ -50,6 +50,28 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<Answer> {
+    let audit = |request: Audit| {
+        let output = request.claim_output(pinproof_suites::ALL)?;
+        in_context(arguments, |context| verdict(pinproof_audit::audit(context, &request, &output)?))
+    };
+    match &arguments.command {
+        Command::Audit(options) => audit(options.request()),
+        Command::Check(options) => audit(options.request()),
+        Command::Accept { findings, reason, out, .. } => {
+            in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
+        }
+        Command::Replay { finding, out } => {
+            in_context(arguments, |context| replayed(pinproof_audit::replay(context, finding, out.as_deref())?))
+        }
+        Command::Cache { command } => in_context(arguments, |context| cache(command.as_ref(), context.cache)),
+        Command::Schema => {
+            Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
+        }
+    }
+}
+
+/// Runs `work` with the cache, the progress line and the threads, and cleans up after a signal.
+fn in_context(arguments: &Arguments, work: impl FnOnce(&Context) -> Result<Answer> + Send) -> Result<Answer> {
     let cache = Cache::for_user().context("cannot open the cache (PINPROOF_CACHE_DIR moves it)")?;
     let bar = Bar::new();
     let (leftovers, shown) = (cache.run_folder().to_owned(), bar.clone());
@@ -63,24 +85,9 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         .build()?;
     let context =
         Context { subject: &pinproof_llama::Llama, checks: pinproof_suites::ALL, cache: &cache, progress: &bar };
-    let answer = pool.install(|| dispatch(&arguments.command, &context));
+    let answer = pool.install(|| work(&context));
     bar.clear();
     answer
-}
-
-fn dispatch(command: &Command, context: &Context) -> Result<Answer> {
-    match command {
-        Command::Audit(audit) => verdict(pinproof_audit::audit(context, &audit.request())?),
-        Command::Check(check) => verdict(pinproof_audit::audit(context, &check.request())?),
-        Command::Accept { findings, reason, out, .. } => {
-            verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?)
-        }
-        Command::Replay { finding, out } => replayed(pinproof_audit::replay(context, finding, out.as_deref())?),
-        Command::Schema => {
-            Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
-        }
-        Command::Cache { command } => cache(command.as_ref(), context.cache),
-    }
 }
 
 fn verdict(Written { evidence, report }: Written) -> Result<Answer> {

@@ -9,7 +9,8 @@ use pinproof_core::probe::SERVER_FILES;
 use pinproof_scratch::Result;
 use pinproof_scratch::build::{PROBE, Project, Recipe, Role, SUBJECT, Unit};
 
-const SHARED_FILES: [(&str, &str); 5] = [
+const SHARED_FILES: [(&str, &str); 6] = [
+    ("loader.h", include_str!("probe/loader.h")),
     ("subject.h", include_str!("probe/subject.h")),
     ("model.cpp", include_str!("probe/model.cpp")),
     ("vocabulary.cpp", include_str!("probe/vocabulary.cpp")),
@@ -21,13 +22,9 @@ const VOCABULARIES: [(&str, bool); 2] = [("vocabulary.gguf", true), ("vocabulary
 
 /// What loading a vocabulary takes.
 const LIBRARY_SUPPORT: &[&str] = &[
-    "src/llama.cpp",
     "src/llama-arch.cpp",
     "src/llama-impl.cpp",
-    "src/llama-mmap.cpp",
-    "src/llama-model-loader.cpp",
     "src/llama-vocab.cpp",
-    "src/unicode.cpp",
     "ggml/src/gguf.cpp",
     "ggml/src/ggml-threading.cpp",
 ];
@@ -61,7 +58,7 @@ impl<'a> ProbeBuild<'a> {
             build.standalone("model.cpp");
             build.standalone("regex_once.cpp");
             build.under_test(&["src/llama-sampl", "src/llama-grammar"], &[]);
-            build.support_with(LIBRARY_SUPPORT, Some("vocabulary.cpp"));
+            build.support_with(LIBRARY_SUPPORT, Some("vocabulary.cpp"), &["-include", &format!("{PROBE}loader.h")]);
             build.support(&["ggml/src/ggml.c"]);
             build.support(COMMON_SUPPORT);
         }
@@ -94,15 +91,15 @@ impl<'a> ProbeBuild<'a> {
 
     /// Those of `paths` that the tree has, as one unoptimised unit.
     pub fn support(&mut self, paths: &[&str]) {
-        self.support_with(paths, None);
+        self.support_with(paths, None, &[]);
     }
 
-    fn support_with(&mut self, paths: &[&str], ours: Option<&str>) {
+    fn support_with(&mut self, paths: &[&str], ours: Option<&str>, extra: &[&str]) {
         let found: Vec<_> = paths.iter().filter_map(|path| self.sources(path).next()).collect();
         let Some((_, command)) = found.first() else { return };
         let sources =
             found.iter().map(|(source, _)| (*source).to_owned()).chain(ours.map(|name| format!("{PROBE}{name}")));
-        self.add(Role::Support, sources.collect(), command, &["-O0", "-w"]);
+        self.add(Role::Support, sources.collect(), command, &[&["-O0", "-w"], extra].concat());
     }
 
     /// One of our files that includes the subject's headers.

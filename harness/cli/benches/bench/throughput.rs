@@ -1,7 +1,7 @@
 //! Sampler cases a second, beside the subject alone and beside Hypothesis.
 //!
 //! A case is a chain of six stages and eight draws. Each contender runs every case twice, once for
-//! each side, on one core.
+//! each side. Only pinproof can use more than one core, so it is timed both ways.
 
 use crate::speed::{configure, seconds, shell};
 use crate::support::{NEW, Workplace, shared_cache};
@@ -13,7 +13,7 @@ use pinproof_scratch::{Cache, Subject, source::Source};
 use pinproof_suites::sampler::case::{Case, Logits, Pipeline, Shape, Stage, Step};
 use pinproof_suites::sampler::{Real, Sampler};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// The sampler suite, with a generator that keeps to one vocabulary size.
 struct Sized(u32);
@@ -107,9 +107,10 @@ pub fn compare() {
 
     let pin =
         |cores: &str| shell(&place, &format!("taskset --all-tasks --cpu-list --pid {cores} {}", std::process::id()));
+    let all_threads = rayon::ThreadPoolBuilder::new().build().unwrap();
     let all_cores = pin("0").lines().next().and_then(|line| line.rsplit(' ').next()).unwrap().to_owned();
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    for (vocabulary, cases, peer_cases) in [(256, 40_000, 2000), (32_000, 600, 200)] {
+    for (vocabulary, cases, peer_cases) in [(256, 30_000, 2000), (32_000, 600, 200)] {
         let lines = (0..cases)
             .map(|index| parameters(&mut Choices::seeded(0, index)).map(|number| number.to_string()).join(" ") + "\n");
         place.write("cases.txt", lines.collect::<String>());
@@ -126,18 +127,27 @@ pub fn compare() {
             progress: &(),
         };
         let timed = |script: String| shell(&place, &script).trim().parse::<f64>().unwrap();
-        let mut best = [0.0f64; 3];
+        let mut best = [0.0f64; 4];
         for _ in 0..ROUNDS {
-            let ours =
-                seconds(|| assert_eq!(one_thread.install(|| Sized(vocabulary).run(&plan)).unwrap().cases, cases));
-            let limit = timed(format!("./limit {vocabulary} < cases.txt"));
+            let ours = |pool: &rayon::ThreadPool| {
+                seconds(|| assert_eq!(pool.install(|| Sized(vocabulary).run(&plan)).unwrap().cases, cases))
+            };
+            pin(&all_cores);
+            let on_all_cores = ours(&all_threads);
+            pin("0");
+            let times = [on_all_cores, ours(&one_thread), timed(format!("./limit {vocabulary} < cases.txt"))];
             let peer = timed(format!("python3 peer.py build/bin/libllama.so {vocabulary} {peer_cases}"));
-            let rates = [cases as f64 / ours, cases as f64 / limit, f64::from(peer_cases) / peer];
-            best = [0, 1, 2].map(|contender| best[contender].max(rates[contender]));
+            let rates = times.map(|time| cases as f64 / time).into_iter().chain([f64::from(peer_cases) / peer]);
+            best.iter_mut().zip(rates).for_each(|(best, rate)| *best = best.max(rate));
         }
-        let [ours, limit, peer] = best;
-        println!("vocabulary {vocabulary}: pinproof {ours:.0}/s, in process {limit:.0}/s, Hypothesis {peer:.0}/s");
-        println!("  {:.0}% of the limit, {:.1} times Hypothesis", 100.0 * ours / limit, ours / peer);
+        let [on_all_cores, ours, limit, peer] = best;
+        println!("vocabulary {vocabulary}: in process {limit:.0}/s, Hypothesis {peer:.0}/s");
+        println!(
+            "  pinproof on one core {ours:.0}/s: {:.0}% of the limit, {:.1} times Hypothesis",
+            100.0 * ours / limit,
+            ours / peer
+        );
+        println!("  pinproof on all cores {on_all_cores:.0}/s: {:.1} times Hypothesis", on_all_cores / peer);
     }
     pin(&all_cores);
 }

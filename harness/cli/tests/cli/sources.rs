@@ -123,6 +123,27 @@ fn a_wrong_source_gives_exit_2_and_its_cause() {
 }
 
 #[test]
+fn a_link_to_a_file_elsewhere_counts_by_that_files_content() {
+    let place = Workplace::with_empty_cache();
+    ["plain", "linked", "elsewhere"].into_iter().for_each(|folder| write_tree(&place, folder));
+    std::fs::remove_file(place.path("linked/include/llama.h")).unwrap();
+    std::os::unix::fs::symlink(place.path("elsewhere/include/llama.h"), place.path("linked/include/llama.h")).unwrap();
+    let evidence = place.evidence("audit --base plain --head linked");
+    assert_eq!(evidence.head.tree, evidence.base.unwrap().tree);
+}
+
+#[test]
+fn an_unusable_cache_leaves_no_earlier_verdict() {
+    let mut place = Workplace::with_empty_cache();
+    write_tree(&place, "good");
+    assert_eq!(place.run("audit --base good --head good").code, 0);
+    place.cache = place.path("good/CMakeLists.txt");
+    let run = place.run("audit --base good --head good");
+    assert!(run.code == 2 && run.stderr.contains("PINPROOF_CACHE_DIR"), "{}", run.stderr);
+    assert!(!place.path("pinproof-out/audit/evidence.json").exists());
+}
+
+#[test]
 fn a_damaged_cache_mends_itself() {
     let place = Workplace::with_empty_cache();
     place.write("packed.tar.gz", tar_gz("top"));

@@ -11,7 +11,7 @@ const OTHERS_SHOWN: usize = 7;
 /// What one exhausted limit costs, in shrink attempts.
 const HANG_COST: u64 = 25;
 /// A finding that does not block gets this fraction of the attempts.
-const NOT_BLOCKING_DIVISOR: u64 = 3;
+const NOT_BLOCKING_DIVISOR: u64 = 4;
 
 impl<S: Suite> Run<'_, S> {
     pub(super) fn confirm(&self, group: &Group<S::Case>) -> Result<Finding> {

@@ -70,6 +70,13 @@ fn object(project: &Project, unit: &Unit) -> Result<Object> {
     }
     let top = project.path()?;
     let dependencies = parse_depfile(&fs::read_to_string(top.join(&depfile)).at(top.join(&depfile))?);
+    let escapes = |path: &&String| {
+        !path.starts_with('/') && !top.join(path).canonicalize().is_ok_and(|real| real.starts_with(&top))
+    };
+    if let Some(path) = dependencies.iter().find(escapes) {
+        let first_error = format!("{path} lies behind a link that leaves the source, so its content is unknown");
+        return Err(Error::Build { first_error, log: String::new() });
+    }
     let fingerprint = fingerprint(&project.folder().files, &dependencies);
     let object = Object { id: cache.adopt(&top.join(output))?, dependencies, fingerprint };
     known.insert(0, object.clone());

@@ -41,7 +41,7 @@ pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
     };
     let hashed = paths.into_par_iter().filter_map(|path| {
         let full = top.join(&path);
-        entry(&full).at(&full).map(|entry| Some((path, entry?))).transpose()
+        entry(top, &full).at(&full).map(|entry| Some((path, entry?))).transpose()
     });
     let mut files = Manifest(hashed.collect::<Result<_>>()?);
     files.mount("", &submodules);
@@ -64,13 +64,20 @@ fn walk(top: &Path, start: &Path) -> Result<Vec<String>> {
 }
 
 /// `None` for a deleted file, a folder, or anything else without content.
-fn entry(path: &Path) -> io::Result<Option<Entry>> {
+fn entry(top: &Path, path: &Path) -> io::Result<Option<Entry>> {
     let metadata = match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(None);
         }
         other => other?,
     };
+    // A link to a file elsewhere stands for that file, or an edit there would go unseen.
+    let outside = metadata
+        .is_symlink()
+        .then(|| path.canonicalize().ok())
+        .flatten()
+        .filter(|target| !target.starts_with(top) && target.is_file());
+    let metadata = outside.map_or(Ok(metadata), fs::metadata)?;
     Ok(if metadata.is_symlink() {
         Some(Entry { kind: Kind::Link, id: ContentId::of(&link_target(path)?) })
     } else if metadata.is_file() {

@@ -1,10 +1,10 @@
-// Loads the probe's vocabularies with the subject's own loader.
+// Loads the probe's vocabularies into the subject's own llama_vocab.
 #include "subject.h"
 
 #include "llama.h"
 
 #ifndef PINPROOF_PREBUILT
-#include "llama-model-loader.h"
+#include "loader.h"
 #include "llama-vocab.h"
 #endif
 
@@ -29,38 +29,15 @@ const llama_vocab * load_vocabulary(const std::string & file) {
 
 #else
 
-// Fits any parameter of the loader's constructor, whose list keeps growing: the file, or nothing.
-struct loader_argument {
-    const std::string & file;
-    std::vector<std::string> & splits;
-
-    operator const std::string &() const { return file; }
-
-    operator std::vector<std::string> &() const { return splits; }
-
-    template <typename T, typename = std::enable_if_t<std::is_scalar_v<T> > >
-    operator T() const {
-        return T{};
-    }
-};
-
-template <typename... More>
-const llama_vocab * load_with(loader_argument first, More... more) {
-    if constexpr (std::is_constructible_v<llama_model_loader, loader_argument, More...>) {
-        llama_model_loader loader(first, more...);
-        auto * vocab = new llama_vocab;
-        vocab->load(loader, LLM_KV(loader.get_arch()));
-        return vocab;
-    } else {
-        static_assert(sizeof...(More) < 32, "pinproof cannot construct this tree's llama_model_loader");
-        return load_with(first, first, more...);
-    }
-}
-
 const llama_vocab * load_vocabulary(const std::string & file) {
-    std::vector<std::string> splits;
-    const loader_argument argument = {file, splits};
-    return load_with(argument, argument);
+    gguf_context * metadata = gguf_init_from_file(file.c_str(), {/* no_alloc = */ true, /* ctx = */ nullptr});
+    if (metadata == nullptr) {
+        fail("the tree cannot read the vocabulary's file");
+    }
+    llama_model_loader loader = {metadata, gguf_context_ptr(metadata)};
+    auto * vocab = new llama_vocab;
+    vocab->load(loader, loader.names);
+    return vocab;
 }
 
 #endif

@@ -115,7 +115,7 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     }
     // Once the sides have parted, their histories differ, and how they end says nothing more.
     if parted.is_none() {
-        judgement.stops(traces);
+        judgement.stops(&sides);
     }
     if let [Some(base), Some(head)] = [sides[0].seed, sides[1].seed]
         && base != head
@@ -227,7 +227,8 @@ impl Judgement<'_> {
     }
 
     /// Compares how the sides fare at the first place where either stops.
-    fn stops(&mut self, traces: [&Trace; 2]) {
+    fn stops(&mut self, sides: &[Observed; 2]) {
+        let traces = sides.each_ref().map(|side| side.trace);
         let stopped = traces.into_iter().filter_map(|trace| Some((trace.stop.as_ref()?, trace.calls.len())));
         let Some((first, _)) = stopped.min_by_key(|(stop, calls)| (stop.step, *calls)) else { return };
         let here = |stop: &&Stop| (stop.step, &stop.label) == (first.step, &first.label);
@@ -237,7 +238,15 @@ impl Judgement<'_> {
         let class = match (kinds[0] == kinds[1], is_fatal) {
             (true, [true, _]) => Class::Preexisting,
             (true, _) => return,
-            (false, [base, head]) => Class::of_difference(base, head),
+            (false, _) => {
+                // A side that goes on where the other stops still has to be right.
+                let errs = |side: &Observed| {
+                    let mut there =
+                        side.applies.keys().filter(|key| key.0 >= first.step && first.label.as_deref() == Some(key.1));
+                    there.any(|key| side.apply(self.case, key).is_some_and(|output| output.definition.is_some()))
+                };
+                Class::of_difference(is_fatal[0] || errs(&sides[0]), is_fatal[1] || errs(&sides[1]))
+            }
         };
         let signature = Signature::new("ending", &self.site(first.label.as_deref()), kinds[0], kinds[1]);
         self.differences.push(Difference::new(

@@ -45,6 +45,7 @@ impl Suite for Sampler {
         // The one seam: the stages that `common` adds to its chain pass through the probe, which watches them.
         build.under_test(&["common/sampling"], &["-Dllama_sampler_chain_add=pinproof_chain_add"]);
         build.under_test(&["common/reasoning-budget", "common/trie"], &[]);
+        build.support(&["src/llama.cpp"]);
         let high_level = format!("-DPINPROOF_COMMON={}", u8::from(build.has("common/sampling")));
         build.probe("sampler.cpp", &["-O1", &high_level]);
         Ok(build.finish())
