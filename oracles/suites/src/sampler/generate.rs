@@ -120,6 +120,11 @@ fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> 
             Step::Draw
         }
         2 => Step::Accept(history(choices)),
+        // Some revisions do not reset a grammar or a budget. The stages behind it then get other inputs than a new
+        // sampler's would, and their own resets could not be judged.
+        3 if matches!(pipeline, Pipeline::Common(options) if options.constrains() && !options.set.is_empty()) => {
+            Step::Draw
+        }
         3 => Step::Reset,
         4 => Step::Clone,
         5 if has("copy") => Step::Copy,

@@ -41,6 +41,10 @@ impl Options {
         Self { reasoning: reasoning.filter(|_| has("reasoning-budget")), ..options }
     }
 
+    pub(super) fn constrains(&self) -> bool {
+        !self.grammar.is_empty() || self.reasoning.is_some()
+    }
+
     fn fields(&self) -> Map<String, Value> {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else { unreachable!("options are a struct") };
         fields.shift_remove("seed");
