@@ -55,6 +55,12 @@ pub struct Plan<'a> {
     pub progress: &'a dyn Progress,
 }
 
+impl Plan<'_> {
+    pub(crate) fn has_acceptance_of(&self, id: &str) -> bool {
+        self.accepted.iter().any(|accepted| accepted.ids.contains(id))
+    }
+}
+
 pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Cases that reached a comparison.

@@ -28,8 +28,8 @@ impl<S: Suite> Run<'_, S> {
                 let other = format!("{title}: {base} -> {head}");
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
-            let is_listed = self.plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
-            finding.accepted = is_listed && !(class.blocks(self.plan.exact) && *cover == Cover::None);
+            let is_listed = self.plan.has_acceptance_of(&finding.id);
+            finding.accepted = is_listed && !cover.leaves_blocking(class, self.plan.exact);
             if is_listed && !finding.accepted {
                 finding.note = Some("accepted before, but the sides now give something else".into());
             }

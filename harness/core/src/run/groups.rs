@@ -17,6 +17,13 @@ pub enum Cover {
     Whole,
 }
 
+impl Cover {
+    /// Whether a difference of this class still blocks under this cover.
+    pub fn leaves_blocking(&self, class: Class, exact: bool) -> bool {
+        class.blocks(exact) && *self == Self::None
+    }
+}
+
 #[derive(Clone)]
 pub struct Example<Case> {
     pub difference: Difference<Case>,
@@ -43,8 +50,7 @@ pub struct Group<Case> {
 impl<Case> Group<Case> {
     /// The examples that speak for the group: those that block if any do, and among them the most severe.
     pub fn worst(&self, exact: bool) -> (Class, &Cover, &[Example<Case>]) {
-        let worst =
-            self.examples.iter().min_by_key(|((class, cover), _)| !(class.blocks(exact) && *cover == Cover::None));
+        let worst = self.examples.iter().min_by_key(|((class, cover), _)| !cover.leaves_blocking(*class, exact));
         let ((class, cover), examples) = worst.expect("a group has an example");
         (*class, cover, examples)
     }

@@ -41,7 +41,7 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let searched = run.search()?;
     let mut findings = features::findings(S::NAME, &offered);
     for finding in &mut findings {
-        finding.accepted = plan.accepted.iter().any(|accepted| accepted.ids.contains(&finding.id));
+        finding.accepted = plan.has_acceptance_of(&finding.id);
     }
     let groups = searched.groups.into_groups();
     plan.progress.stage(&format!("{}: shrinking and confirming", S::NAME), groups.len() as u64);

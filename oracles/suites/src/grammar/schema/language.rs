@@ -88,7 +88,7 @@ pub fn examine(case: &SchemaCase, conversions: &[Conversion; 2], sides: &mut Sid
                 let place = place(text, witness.offset(), &reference);
                 if followed.len() < MOST_WITNESSES && followed.insert((witness.head_accepts, place)) {
                     let given = case.witness.as_ref().map(|_| witness.result());
-                    let mut difference = attributed(witness, conversions, sides)?;
+                    let mut difference = attributed(witness, reference.schema_is_valid(), conversions, sides)?;
                     // A given text may narrow otherwise on other trees, which still gave this result on it.
                     difference.results.extend(given);
                     differences.push(difference);
@@ -175,7 +175,13 @@ fn candidates(
     texts
 }
 
-fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
+/// `was_valid` says whether the witness's schema is valid, which narrowing must then keep.
+fn attributed(
+    witness: Witness,
+    was_valid: bool,
+    conversions: &[Conversion; 2],
+    sides: &mut Sides,
+) -> Result<Difference<SchemaCase>> {
     let mut grammars = conversions.each_ref().map(|conversion| conversion.grammar.clone());
 
     // Whitespace is the cause if both sides accept the text without it. It is alike in every schema, so it needs no keyword.
@@ -189,7 +195,7 @@ fn attributed(witness: Witness, conversions: &[Conversion; 2], sides: &mut Sides
             without.is_none() && (fed[0].is_accepted || json_text::is_layout(&witness.text, witness.offset()));
         witness = without.unwrap_or(witness);
     }
-    let was_valid = !is_about_layout && Reference::new(&witness.schema).schema_is_valid();
+
     let simpler = |witness: &Witness| if is_about_layout { Vec::new() } else { witness.simpler() };
     let witness = narrow(witness, simpler, |candidate| {
         let Some((fed, texts)) = feed(&candidate.schema, &candidate.text, sides)? else { return Ok(None) };
