@@ -40,6 +40,15 @@ pub struct Environment {
     pub flags: Vec<String>,
     pub cpu: String,
     pub os: String,
+    /// The triple that the probes were compiled for, if one was named.
+    #[serde(default)]
+    pub target: Option<String>,
+    /// The command that they were started with.
+    #[serde(default)]
+    pub runner: Option<String>,
+    /// The ggml device that ran the kernels, if not the CPU.
+    #[serde(default)]
+    pub device: Option<String>,
 }
 
 /// One of the compared trees.
@@ -92,7 +101,13 @@ pub struct SuiteReport {
     pub seconds: f64,
     /// How often the cases reached each kind of input or outcome.
     pub features: BTreeMap<String, u64>,
-    /// The user's files with a schema or grammar that neither side can use.
+    /// What head gave on the cases that every run has, by name.
+    #[serde(default)]
+    pub measurements: BTreeMap<String, serde_json::Value>,
+    /// What the run does not prove.
+    #[serde(default)]
+    pub caveats: Vec<String>,
+    /// The user's files with a case that neither side can use.
     pub unusable_inputs: Vec<String>,
     /// Absent when nothing was built.
     pub input_hashes: Option<InputHashes>,
@@ -108,7 +123,7 @@ impl SuiteReport {
             reason,
             cases: 0,
             seconds: 0.0,
-            features: BTreeMap::new(),
+            features: BTreeMap::new(), measurements: BTreeMap::new(), caveats: Vec::new(),
             unusable_inputs: Vec::new(),
             input_hashes: None,
         }

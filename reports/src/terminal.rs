@@ -15,6 +15,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
             status => format!("{}: {}", status.name(), text::line(&suite.reason, 600)),
         };
         lines.push(format!("{}: {state}", suite.name));
+        lines.extend(suite.caveats.iter().map(|caveat| format!("  {}", text::line(caveat, 200))));
         lines.extend(abridged("  neither side can use a part of", &suite.unusable_inputs));
     }
     let blocking: Vec<&Finding> = evidence.blocking().collect();

@@ -9,7 +9,7 @@ use pinproof_core::{Budget, Check, Plan, UserCase};
 use pinproof_reports::{
     Environment, Evidence, Finding, InputHashes, SCHEMA_VERSION, SuiteReport, SuiteStatus, Verdict,
 };
-use pinproof_scratch::build::{Executable, Toolchain};
+use pinproof_scratch::build::{Executable, Platform, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -36,6 +36,9 @@ pub struct Audit {
     pub exact: bool,
     pub approve: Option<String>,
     pub cmake_args: Vec<String>,
+    pub platform: Platform,
+    /// The ops that the run is narrowed to; empty for all.
+    pub ops: Vec<String>,
     pub out: Option<PathBuf>,
 }
 
@@ -66,7 +69,8 @@ pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Writ
     };
     let inputs = inputs::read(&request.inputs, &selected)?;
     let acceptances = Acceptances::load()?;
-    let toolchain = Toolchain::detect([context.subject.cmake_options(), request.cmake_args.clone()].concat())?;
+    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
+    let toolchain = Toolchain::detect(cmake_options, request.platform.clone())?;
     context.progress.stage("reading the sources", 0);
     let sides = sides::resolve_both(context, &request.trees)?;
 
@@ -74,8 +78,9 @@ pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Writ
     let is_forced = |check: &dyn Check| {
         is_single || !matches!(request.selection, Selection::Touched) || inputs.contains_key(check.name())
     };
-    let to_build: Vec<_> =
-        selected.iter().copied().filter(|check| is_forced(*check) || trees[0].files != trees[1].files).collect();
+    let changed = trees[0].files.changed_paths(&trees[1].files);
+    let may_differ = |check: &dyn Check| changed.iter().any(|path| check.may_read(path));
+    let to_build: Vec<_> = selected.iter().copied().filter(|check| is_forced(*check) || may_differ(*check)).collect();
     let mut probes = Probes::new(context, &toolchain);
     if !to_build.is_empty() {
         probes.build(&trees, &to_build)?;
@@ -146,8 +151,7 @@ impl Session<'_> {
                 budget: self.request.budget,
                 exact: self.request.exact,
                 constants: &self.change.constants(&sides, self.context.cache),
-                inputs,
-                accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
+                ops: &self.request.ops, inputs, accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
                 progress: self.context.progress,
             };
             let started = Instant::now();
@@ -169,7 +173,7 @@ impl Session<'_> {
         Ok(SuiteReport {
             cases: outcome.cases,
             seconds: elapsed.as_millis() as f64 / 1000.0,
-            features: outcome.counts,
+            features: outcome.counts, measurements: outcome.measurements, caveats: outcome.caveats,
             unusable_inputs: outcome.unusable_inputs.into_iter().collect(),
             input_hashes: Some(input_hashes(&sides)),
             ..SuiteReport::idle(check.name(), status, outcome.failure.unwrap_or(reason.into()))
@@ -182,7 +186,8 @@ fn input_hashes([base, head]: &[Executable; 2]) -> InputHashes {
 }
 
 fn environment(toolchain: &Toolchain) -> Environment {
-    Environment {
+ let Platform { target, runner, device } = toolchain.platform.clone();
+ Environment { target, runner, device,
         pinproof: env!("CARGO_PKG_VERSION").into(),
         compiler: toolchain.versions[0].clone(),
         flags: toolchain.cmake_options.clone(),

@@ -49,7 +49,10 @@ impl<'a> Probes<'a> {
         self.projects.extend(configured.collect::<Result<Vec<_>>>()?);
         for (id, check) in trees.keys().flat_map(|id| checks.iter().map(move |check| (*id, check))) {
             if let (Ok(project), false) = (&self.projects[&id], self.recipes.contains_key(&(id, check.name()))) {
-                self.recipes.insert((id, check.name()), check.recipe(project)?);
+                // A recipe may run the subject's own build, which can fail like any other.
+                let recipe = contained(check.recipe(project))?;
+                self.built.extend(recipe.as_ref().err().map(|failure| ((id, check.name()), Err(failure.clone()))));
+                self.recipes.insert((id, check.name()), recipe.unwrap_or_default());
             }
         }
         self.build_pending()
@@ -99,7 +102,8 @@ impl<'a> Probes<'a> {
         loop {
             let error = match work(self)? {
                 Ok(Ok(done)) => return Ok(Ok(done)),
-                Ok(Err(error)) => error,
+                Ok(Err(pinproof_core::Error::Usage(message))) => return Err(crate::Error::Usage(message)),
+ Ok(Err(error)) => error,
                 Err(failure) => return Ok(Err(failure)),
             };
             if !self.widen(&error) {

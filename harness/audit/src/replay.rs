@@ -27,10 +27,10 @@ pub fn replay(context: &Context, name: &str, out: Option<&Path>) -> Result<Repla
         let evidence = Output::read_evidence(&Output::of_last_run(out, context.cache)?)?;
         FindingFile::new(&evidence, output::find(&evidence, name)?)
     };
-    let FindingFile { base, head, cmake_options, exact, mut finding, .. } = file;
+    let FindingFile { base, head, cmake_options, platform, exact, mut finding, .. } = file;
     let is_check = base.is_none();
     let check = context.check(&finding.suite)?;
-    let toolchain = Toolchain::detect(cmake_options)?;
+    let toolchain = Toolchain::detect(cmake_options, platform)?;
     context.progress.stage("reading the sources", 0);
     let (base, head) = rayon::join(
         || sides::as_it_is(context, "base", base.as_ref().unwrap_or(&head)),

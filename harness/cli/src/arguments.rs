@@ -1,8 +1,11 @@
 //! The command line.
 
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
 use pinproof_audit::{Audit, Selection, Trees};
-use pinproof_core::Budget;
+use pinproof_core::{Budget, Check as _};
+use pinproof_scratch::build::Platform;
+use pinproof_suites::kernels::{Kernels, Op};
 use std::num::{NonZeroU16, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,10 +19,11 @@ Exit codes: 0 clear, 1 blocked, 2 bad usage or source, 3 inconclusive, 4 pending
 Examples:
   pinproof audit --base pypi:llama-cpp-python@0.3.29 --head pypi:llama-cpp-python@0.3.38
   pinproof audit --base v1.2 --inputs tools/
+  pinproof check --op flash_attn_ext --target aarch64-linux-gnu --runner qemu-aarch64 --cases 500
   pinproof replay grammar-4a1f
   pinproof accept grammar-4a1f --reason \"we never send trailing whitespace\"";
 
-/// Says what a change to llama.cpp does to grammars and sampled tokens.
+/// Says what a change to llama.cpp does to grammars, sampled tokens and kernels.
 #[derive(Parser)]
 #[command(name = "pinproof", version, after_help = AFTER_HELP)]
 pub struct Arguments {
@@ -118,16 +122,19 @@ pub struct CheckArguments {
     /// The tree [default: the working tree]
     #[arg(value_name = "SRC")]
     tree: Option<String>,
+    /// Write or update a runtime-dispatch evidence file from the kernels' measurements
+    #[arg(long, value_name = "FILE")]
+    pub dispatch_evidence: Option<PathBuf>,
     #[command(flatten)]
     run: RunArguments,
 }
 
 #[derive(Args)]
 struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler
+    /// Run these suites, whatever changed: grammar, sampler, kernels
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
-    /// Your own schemas, tool definitions and grammars: files or folders
+    /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
     #[arg(long, value_name = "PATH", num_args = 1..)]
     inputs: Vec<PathBuf>,
     /// Chooses the generated cases
@@ -142,41 +149,72 @@ struct RunArguments {
     /// An option for both sides' CMake, such as -DGGML_NATIVE=OFF
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     cmake_arg: Vec<String>,
+    /// Run only these ops of the kernels suite, such as flash_attn_ext
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    op: Vec<Op>,
+    /// Compile for another processor, such as aarch64-linux-gnu
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Start the probes with this command, such as qemu-aarch64
+    #[arg(long, value_name = "CMD")]
+    runner: Option<String>,
+    /// Run the kernels on this ggml device, such as CUDA0 or BLAS [default: CPU]
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
     /// Where the evidence goes [default: pinproof-out/COMMAND]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
 impl RunArguments {
-    fn request(&self, trees: Trees, otherwise: Selection) -> Audit {
-        Audit {
+    /// `is_for_kernels` if an option was given that only that suite reads.
+    fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
+        let device = self.device.clone().filter(|device| !device.eq_ignore_ascii_case("cpu"));
+        let is_for_kernels = is_for_kernels || !self.op.is_empty() || device.is_some();
+        let named: Vec<String> = self.suite.iter().map(|name| name.trim().into()).collect();
+        let kernels = Kernels.name().to_owned();
+        let selection = match otherwise {
+            Selection::Touched if named.is_empty() && is_for_kernels => Selection::Named(vec![kernels]),
+            _ if named.is_empty() => otherwise,
+            _ => {
+                ensure!(
+                    !is_for_kernels || named.contains(&kernels),
+                    "--op, --device and --dispatch-evidence are for the kernels suite, which --suite leaves out"
+                );
+                Selection::Named(named)
+            }
+        };
+        Ok(Audit {
             trees,
-            selection: if self.suite.is_empty() {
-                otherwise
-            } else {
-                Selection::Named(self.suite.iter().map(|name| name.trim().into()).collect())
-            },
+            selection,
             inputs: self.inputs.clone(),
             seed: self.seed,
             budget: Budget { cases: self.cases.map(u64::from), time: self.time },
             exact: false,
             approve: None,
             cmake_args: self.cmake_arg.clone(),
+            platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device },
+            ops: self.op.iter().map(|op| op.name().into()).collect(),
             out: self.out.clone(),
-        }
+        })
     }
 }
 
 impl AuditArguments {
-    pub fn request(&self) -> Audit {
+    pub fn request(&self) -> Result<Audit> {
         let trees = Trees::Two { base: self.base.clone(), head: self.head.clone() };
-        let request = self.run.request(trees, if self.full { Selection::All } else { Selection::Touched });
-        Audit { exact: self.exact, approve: self.approve.clone(), ..request }
+        let request = self.run.request(trees, if self.full { Selection::All } else { Selection::Touched }, false)?;
+        Ok(Audit { exact: self.exact, approve: self.approve.clone(), ..request })
     }
 }
 
 impl CheckArguments {
-    pub fn request(&self) -> Audit {
-        self.run.request(Trees::One(self.tree.clone()), Selection::All)
+    /// With one tree, every suite counts as touched.
+    pub fn request(&self) -> Result<Audit> {
+        self.run.request(Trees::One(self.tree.clone()), Selection::Touched, self.dispatch_evidence.is_some())
+    }
+
+    pub fn ops(&self) -> &[Op] {
+        &self.run.op
     }
 }

@@ -1,6 +1,7 @@
 //! The `pinproof` command: arguments, progress and printing.
 
 mod arguments;
+mod dispatch;
 mod progress;
 
 use anyhow::{Context as _, Result};
@@ -50,13 +51,15 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<Answer> {
-    let audit = |request: Audit| {
-        let output = request.claim_output(pinproof_suites::ALL)?;
-        in_context(arguments, |context| verdict(pinproof_audit::audit(context, &request, &output)?))
-    };
     match &arguments.command {
-        Command::Audit(options) => audit(options.request()),
-        Command::Check(options) => audit(options.request()),
+        Command::Audit(options) => verdict(audit(arguments, &options.request()?, || Ok(()))?.0),
+        Command::Check(options) => {
+            let request = options.request()?;
+            let open = |path| dispatch::Update::open(path, &request.platform);
+            let (written, update) = audit(arguments, &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
+            update.map(|update| update.write(&written.evidence, options.ops())).transpose()?;
+            verdict(written)
+        }
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
         }
@@ -70,8 +73,15 @@ fn run(arguments: &Arguments) -> Result<Answer> {
     }
 }
 
+/// `prepare` runs once no earlier verdict is left, and before any time is spent.
+fn audit<T>(arguments: &Arguments, request: &Audit, prepare: impl FnOnce() -> Result<T>) -> Result<(Written, T)> {
+    let output = request.claim_output(pinproof_suites::ALL)?;
+    let prepared = prepare()?;
+    Ok((in_context(arguments, |context| Ok(pinproof_audit::audit(context, request, &output)?))?, prepared))
+}
+
 /// Runs `work` with the cache, the progress line and the threads, and cleans up after a signal.
-fn in_context(arguments: &Arguments, work: impl FnOnce(&Context) -> Result<Answer> + Send) -> Result<Answer> {
+fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Result<T> + Send) -> Result<T> {
     let cache = Cache::for_user().context("cannot open the cache (PINPROOF_CACHE_DIR moves it)")?;
     let bar = Bar::new();
     let (leftovers, shown) = (cache.run_folder().to_owned(), bar.clone());

@@ -50,6 +50,8 @@ pub struct Plan<'a> {
     pub exact: bool,
     /// The numbers in the lines that changed.
     pub constants: &'a [f64],
+    /// The ops that the run is narrowed to; empty for all.
+    pub ops: &'a [String],
     pub inputs: &'a [UserCase],
     pub accepted: &'a [Accepted],
     pub progress: &'a dyn Progress,
@@ -68,6 +70,9 @@ pub struct Outcome {
     pub counts: BTreeMap<String, u64>,
     /// The user's files with a case that neither side can use.
     pub unusable_inputs: BTreeSet<String>,
+    pub measurements: BTreeMap<String, Value>,
+    /// What the run does not prove.
+    pub caveats: Vec<String>,
     /// Why the run proves nothing, if it does not.
     pub failure: Option<String>,
 }
@@ -75,6 +80,7 @@ pub struct Outcome {
 pub trait Check: Sync {
     fn name(&self) -> &'static str;
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
+    fn may_read(&self, path: &str) -> bool;
     fn input_extensions(&self) -> &'static [&'static str];
     fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
     fn run(&self, plan: &Plan) -> Result<Outcome>;
@@ -90,6 +96,10 @@ impl<S: Suite> Check for S {
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         Suite::recipe(self, project)
+    }
+
+    fn may_read(&self, path: &str) -> bool {
+        Suite::may_read(self, path)
     }
 
     fn input_extensions(&self) -> &'static [&'static str] {

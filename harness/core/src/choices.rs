@@ -64,6 +64,13 @@ impl<'a> Choices<'a> {
         range.start() + self.draw(most, |rng| rng.u64(..=most)) as u32
     }
 
+    /// A number in the range that `distribution` proposes. Only the number is recorded, so it shrinks as a number.
+    pub fn shaped(&mut self, range: RangeInclusive<u32>, distribution: impl FnOnce(&mut Choices) -> u32) -> u32 {
+        let (least, most) = range.into_inner();
+        let propose = |rng: &mut fastrand::Rng| distribution(&mut Choices::new(Source::Seeded(rng.fork())));
+        least + self.draw((most - least).into(), |rng| (propose(rng).clamp(least, most) - least).into()) as u32
+    }
+
     /// True in `percent` of draws; false is simpler.
     pub fn chance(&mut self, percent: u32) -> bool {
         self.weighted(&[100 - percent, percent]) == 1

@@ -7,6 +7,10 @@ use std::collections::BTreeSet;
 pub struct Hints {
     /// The optional features that both sides have.
     pub features: BTreeSet<String>,
+    /// Those that head has. A suite with references can judge what head adds.
+    pub head_features: BTreeSet<String>,
+    /// The ops that the user has narrowed the run to; empty for all.
+    pub ops: Vec<String>,
     /// Each at its place on a ring, so that one more constant changes few of the cases.
     constants: Vec<(u32, f64)>,
 }
@@ -16,7 +20,7 @@ impl Hints {
     pub fn new(features: BTreeSet<String>, constants: &[f64]) -> Self {
         let mut constants: Vec<_> = constants.iter().map(|value| (digest(&value.to_bits()) as u32, *value)).collect();
         constants.sort_by_key(|(place, _)| *place);
-        Self { features, constants }
+        Self { head_features: features.clone(), features, ops: Vec::new(), constants }
     }
 
     pub fn has(&self, feature: &str) -> bool {

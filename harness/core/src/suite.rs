@@ -5,8 +5,10 @@ use crate::{Choices, Hints, Result};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::{Project, Recipe};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
 
 pub trait Suite: Sync {
@@ -17,10 +19,23 @@ pub trait Suite: Sync {
     const DEFAULT_CASES: u64;
     /// Cases that one probe process serves before it is replaced.
     const BATCH: u64;
+    /// Whether the probe repeats each case itself, so that a program that is on both sides need run it only once.
+    const REPEATS_CASES: bool = false;
+
+    /// False for a file of the subject that this suite's probe cannot be built from. Saves a build.
+    fn may_read(&self, _path: &str) -> bool {
+        true
+    }
+
     /// How to build this suite's probe against one side.
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Self::Case;
+
+    /// Cases that every run has, before the generated ones.
+    fn standing_cases(&self, _hints: &Hints) -> Result<Vec<Self::Case>> {
+        Ok(Vec::new())
+    }
 
     /// The file extensions that this suite reads from `--inputs`.
     fn input_extensions(&self) -> &'static [&'static str] {
@@ -38,11 +53,21 @@ pub trait Suite: Sync {
     /// A cheap request for the case. Sides that reply alike need no closer look.
     fn screen(&self, case: &Self::Case) -> Request;
 
+    /// Whether two replies to that request say the same, if they hold more than results.
+    fn are_alike(&self, [base, head]: &[Reply; 2]) -> bool {
+        base.same_as(head)
+    }
+
     /// Whether to judge case number `index` against the references even though the sides agree.
     fn is_spot_checked(&self, case: &Self::Case, index: u64) -> bool;
 
     /// Runs the case in detail on both sides and returns every difference.
     fn examine(&self, case: &Self::Case, sides: &mut Sides) -> Result<Examination<Self::Case>>;
+
+    /// What the counts of a whole run say of its worth.
+    fn conclude(&self, _counts: &BTreeMap<String, u64>) -> Conclusion {
+        Conclusion::default()
+    }
 
     /// The kind of case, counted in the evidence.
     fn kind(&self, case: &Self::Case) -> &'static str;
@@ -57,13 +82,32 @@ pub trait Suite: Sync {
     fn title(&self, case: &Self::Case) -> String;
 }
 
-/// The probes of the two sides. `check` puts one tree on both.
+#[derive(Default)]
+pub struct Conclusion {
+    /// What the run does not prove.
+    pub caveats: Vec<String>,
+    /// Why it proves nothing, if it does not.
+    pub failure: Option<String>,
+}
+
+/// The probes of the two sides, while one case is examined. `check` puts one tree on both.
 pub struct Sides<'a> {
     pub base: &'a mut Probe,
     pub head: &'a mut Probe,
+    screened: Option<[Reply; 2]>,
 }
 
-impl Sides<'_> {
+impl<'a> Sides<'a> {
+    pub(crate) fn new([base, head]: [&'a mut Probe; 2], screened: Option<[Reply; 2]>) -> Self {
+        Self { base, head, screened }
+    }
+
+    /// The replies to the examined case's screening request, which is asked at most once.
+    pub fn screened(&mut self, request: impl FnOnce() -> Request) -> Result<&[Reply; 2]> {
+        let replies = self.screened.take().map_or_else(|| self.ask(&request()), Ok)?;
+        Ok(self.screened.insert(replies))
+    }
+
     /// Base's reply and head's.
     pub fn ask(&mut self, request: &Request) -> Result<[Reply; 2]> {
         Ok([self.base.ask(request)?, self.head.ask(request)?])
@@ -112,11 +156,13 @@ pub struct Examination<Case> {
     pub is_refused: bool,
     /// Added to the suite's counts in the evidence.
     pub counts: Vec<(Cow<'static, str>, u64)>,
+    /// Put into the evidence under its name, for a standing case.
+    pub measurement: Option<(String, Value)>,
 }
 
 impl<Case> Examination<Case> {
     pub fn of(differences: Vec<Difference<Case>>) -> Self {
-        Self { differences, compared: true, is_refused: false, counts: Vec::new() }
+        Self { differences, compared: true, is_refused: false, counts: Vec::new(), measurement: None }
     }
 
     pub fn not_compared() -> Self {

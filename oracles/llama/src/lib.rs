@@ -1,10 +1,12 @@
 //! What pinproof knows of llama.cpp: how to find it, how to build a probe against any revision of
 //! it, and the vocabulary that probes load.
 
+mod ggml;
 mod gguf;
 mod layout;
 mod recipe;
 pub mod vocabulary;
 
+pub use ggml::{is_backend_code, is_ggml_input};
 pub use layout::Llama;
 pub use recipe::ProbeBuild;

@@ -32,27 +32,29 @@ const COMMON_SUPPORT: &[&str] = &["common/common.cpp", "common/log.cpp", "common
 
 /// A probe's recipe, step by step.
 pub struct ProbeBuild<'a> {
-    project: &'a Project<'a>,
-    recipe: Recipe,
-}
+    pub(crate) project: &'a Project<'a>, pub(crate) recipe: Recipe, }
 
 impl<'a> ProbeBuild<'a> {
-    /// The probe server, the samplers and grammar engine, and a vocabulary. `files` are the suite's own.
-    pub fn new(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Result<Self> {
-        let texts =
-            SERVER_FILES.iter().chain(&SHARED_FILES).chain(files).map(|(name, text)| (*name, text.as_bytes().to_vec()));
-        let vocabularies = VOCABULARIES.map(|(name, has_end_of_turn)| (name, vocabulary::to_gguf(has_end_of_turn)));
+    /// The probe server alone. `files` are the suite's own.
+    pub fn bare(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Self {
         let recipe = Recipe {
-            files: texts.chain(vocabularies).collect(),
-            arguments: VOCABULARIES.map(|(name, _)| name).into(),
+            files: SERVER_FILES.iter().chain(files).map(|(name, text)| (*name, text.as_bytes().to_vec())).collect(),
             // A failed ggml assertion would otherwise start a debugger.
             environment: vec![("GGML_NO_BACKTRACE", "1".into())],
             ..Recipe::default()
         };
         let mut build = Self { project, recipe };
         build.standalone("server.cpp");
+        build
+    }
+
+    /// The probe server, the samplers and grammar engine, and a vocabulary.
+    pub fn new(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Result<Self> {
+        let mut build = Self::bare(project, &[&SHARED_FILES, files].concat());
+        build.recipe.files.extend(VOCABULARIES.map(|(name, has_end_of_turn)| (name, vocabulary::to_gguf(has_end_of_turn))));
+        build.recipe.arguments = VOCABULARIES.map(|(name, _)| name).into();
         if build.is_prebuilt() {
-            build.link_prebuilt()?;
+            build.link_prebuilt(&["/libllama.so", "/libggml-base.so"])?;
             build.probe("vocabulary.cpp", &["-O0"]);
         } else {
             build.standalone("model.cpp");
@@ -65,7 +67,7 @@ impl<'a> ProbeBuild<'a> {
         Ok(build)
     }
 
-    fn is_prebuilt(&self) -> bool {
+    pub(crate) fn is_prebuilt(&self) -> bool {
         self.project.sources().next().is_none()
     }
 
@@ -123,6 +125,15 @@ impl<'a> ProbeBuild<'a> {
         self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{name}")], command }));
     }
 
+    /// One of our references in C. The subject's flags, which may loosen its arithmetic, do not reach it.
+    pub fn reference(&mut self, name: &str) {
+        let toolchain = self.project.toolchain;
+        let flags = ["-std=c11", "-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"];
+        let native = toolchain.platform.runner.is_none().then_some("-march=native");
+        let command = [toolchain.c.as_str()].into_iter().chain(flags).chain(native).map(String::from).collect();
+        self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{name}")], command }));
+    }
+
     fn add(&mut self, role: Role, sources: Vec<String>, command: &[String], extra: &[&str]) {
         let mut command: Vec<String> =
             command.iter().cloned().chain(extra.iter().map(|flag| (*flag).to_owned())).collect();
@@ -134,12 +145,13 @@ impl<'a> ProbeBuild<'a> {
         self.recipe.units.push((role, Unit { sources, command }));
     }
 
-    fn link_prebuilt(&mut self) -> Result<()> {
+    /// Links every static library, and the shared ones in `needed`.
+ pub(crate) fn link_prebuilt(&mut self, needed: &[&str]) -> Result<()> {
         let tree = &self.project.tree;
         let linkable = |path: &&str| is_library(path) && (path.ends_with(".a") || path.ends_with(".so"));
         // Loadable backends are not linked against, and may need drivers that this machine lacks.
         let is_needed = |path: &&str| {
-            path.ends_with(".a") || ["/libllama.so", "/libggml-base.so"].iter().any(|name| path.ends_with(name))
+            path.ends_with(".a") || needed.iter().any(|name| path.ends_with(name))
         };
         self.recipe.libraries =
             tree.files.paths().filter(linkable).filter(is_needed).map(|path| format!("{SUBJECT}{path}")).collect();

@@ -98,7 +98,7 @@ pub fn compare() {
     );
 
     let cache = Cache::open(&shared_cache()).unwrap();
-    let toolchain = Toolchain::detect(Llama.cmake_options()).unwrap();
+    let toolchain = Toolchain::detect(Llama.cmake_options(), Default::default()).unwrap();
     let project =
         Project::configure(&Source::parse(NEW).unwrap().resolve(&Llama, &cache).unwrap().subject, &toolchain, &cache)
             .unwrap();

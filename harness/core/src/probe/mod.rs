@@ -23,6 +23,8 @@ pub const SERVER_FILES: [(&str, &str); 2] =
 
 /// Searching keeps limits short, because hangs dominate its cost. Confirming multiplies them by this.
 const PATIENCE: u32 = 20;
+/// A runner may be an emulator.
+const RUNNER_SLOWDOWN: u32 = 40;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -86,7 +88,8 @@ impl Probe {
 
     /// Asks in one exchange, which costs far less than one for each request.
     pub fn ask_all(&mut self, requests: &[Request]) -> Result<Vec<Reply>> {
-        let factor = if self.is_patient { PATIENCE } else { 1 };
+        let emulation = if self.executable.runner.is_empty() { 1 } else { RUNNER_SLOWDOWN };
+        let factor = emulation * if self.is_patient { PATIENCE } else { 1 };
         let replies = self.process()?.exchange(requests, factor)?;
         for (request, reply) in requests.iter().zip(&replies).filter(|(_, reply)| reply.ending == Ending::Exhausted) {
             self.exhaustions += 1;
@@ -94,6 +97,10 @@ impl Probe {
             self.hangs.lock().expect("no panics under the lock").insert(key, reply.clone());
         }
         Ok(replies)
+    }
+
+    pub(crate) fn is_same_program_as(&self, other: &Self) -> bool {
+        self.executable.path == other.executable.path && self.executable.inputs == other.executable.inputs
     }
 
     /// Makes the next request meet a process that has served nothing.

@@ -2,6 +2,8 @@
 // Both use borsh's layout: little-endian numbers, a 32-bit count before a list, one byte for a variant.
 #pragma once
 
+#include <sys/time.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -82,6 +84,19 @@ void write_list(const T * items, size_t count) {
 inline void write_text(const std::string & text) {
     write_list(text.data(), text.size());
 }
+
+// While one lives, the request's time limits stand still. For work that is not the subject's.
+class stopped_clock {
+public:
+    stopped_clock();
+    ~stopped_clock();
+
+private:
+    itimerval cpu_left, wall_left;
+};
+
+// For `start` of a probe that bounds its memory in another way.
+void lift_memory_limit();
 
 // Scrambles a number, for expanding seeds and for digests.
 inline uint64_t mix(uint64_t value) {

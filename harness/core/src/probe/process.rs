@@ -6,6 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use pinproof_process::{Group, Limits, confined};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -47,9 +48,9 @@ pub struct Process {
 impl Process {
     pub fn start(executable: &Executable) -> Result<Self> {
         let log = tempfile::Builder::new().append(true).tempfile_in(&executable.folder)?.into_file();
-        let mut command = confined(&executable.path, Limits { cpu_seconds: None });
-        command
-            .args(&executable.arguments)
+        let mut words = executable.runner.iter().map(OsStr::new).chain([executable.path.as_os_str()]);
+        let mut command = confined(words.next().expect("it ends with the probe"), Limits { cpu_seconds: None });
+        command.args(words).args(&executable.arguments)
             .envs(executable.environment.iter().cloned())
             .current_dir(&executable.folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);

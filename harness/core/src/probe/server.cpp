@@ -31,7 +31,6 @@ constexpr size_t slot_bytes = 256;
 constexpr size_t reply_bytes = size_t(96) << 20;
 constexpr size_t flush_bytes = size_t(1) << 16;
 constexpr size_t detail_bytes = 4096;
-constexpr rlim_t memory_bytes = rlim_t(320) << 20;
 constexpr rlim_t log_bytes = rlim_t(1) << 20;
 constexpr unsigned startup_seconds = 120;
 // Wall time only catches deadlock, so it leaves room for a busy machine.
@@ -47,6 +46,7 @@ struct outbox {
     char bytes[reply_bytes + detail_bytes];
 };
 
+rlim_t memory_bytes = rlim_t(320) << 20;
 outbox * box;
 int reply_pipe;
 pid_t supervisor;
@@ -238,6 +238,21 @@ void fail(const char * why) {
     std::fprintf(stderr, "%s\n", why);
     kill(supervisor, SIGKILL);
     _exit(1);
+}
+
+stopped_clock::stopped_clock() {
+    const itimerval stopped = {};
+    setitimer(ITIMER_PROF, &stopped, &cpu_left);
+    setitimer(ITIMER_REAL, &stopped, &wall_left);
+}
+
+stopped_clock::~stopped_clock() {
+    setitimer(ITIMER_PROF, &cpu_left, nullptr);
+    setitimer(ITIMER_REAL, &wall_left, nullptr);
+}
+
+void lift_memory_limit() {
+    memory_bytes = RLIM_INFINITY;
 }
 
 void write_bytes(const void * data, size_t size) {

@@ -73,14 +73,15 @@ impl<'a, S: Suite> Bench<'a, S> {
     /// The replies of both sides to the screening requests of a batch.
     pub fn screen(&mut self, cases: &[S::Case]) -> Result<Vec<[Reply; 2]>> {
         let requests: Vec<_> = cases.iter().map(|case| self.suite.screen(case)).collect();
-        let (base, head) = (self.today[0].ask_all(&requests)?, self.today[1].ask_all(&requests)?);
+        let base = self.today[0].ask_all(&requests)?;
+        let is_known = S::REPEATS_CASES && self.today[0].is_same_program_as(&self.today[1]);
+        let head = if is_known { base.clone() } else { self.today[1].ask_all(&requests)? };
         Ok(base.into_iter().zip(head).map(<[Reply; 2]>::from).collect())
     }
 
     /// `screened` holds the replies to the case's screening request, if it has been asked.
     pub fn examine(&mut self, case: &S::Case, screened: Option<[Reply; 2]>) -> Result<Examination<S::Case>> {
-        let [base, head] = &mut self.today;
-        examine(self.suite, case, Sides { base, head }, screened)
+        examine(self.suite, case, Sides::new(self.today.each_mut(), screened))
     }
 
     /// Examines a case in processes that have served only the cases in `after`, and keeps what they print.
@@ -101,8 +102,8 @@ impl<'a, S: Suite> Bench<'a, S> {
 
     pub fn outlasts_patience(&mut self, case: &S::Case) -> Result<bool> {
         self.refresh(true)?;
-        let ([base, head], request) = (&mut self.today, self.suite.screen(case));
-        Ok(Sides { base, head }.ask(&request)?.iter().any(|reply| reply.ending == Ending::Exhausted))
+        let replies = Sides::new(self.today.each_mut(), None).ask(&self.suite.screen(case))?;
+        Ok(replies.iter().any(|reply| reply.ending == Ending::Exhausted))
     }
 
     /// Whether two processes of one side (0 is base) give different results.
@@ -110,7 +111,7 @@ impl<'a, S: Suite> Bench<'a, S> {
         for _ in 0..STABILITY_TRIES {
             let (base, head) = (&mut self.today[side], &mut self.twins[side]);
             base.refresh(true).and(head.refresh(true))?;
-            if examine(self.suite, case, Sides { base, head }, None)?.sides_differ() {
+            if examine(self.suite, case, Sides::new([base, head], None))?.sides_differ() {
                 return Ok(true);
             }
         }
@@ -124,12 +125,13 @@ impl<'a, S: Suite> Bench<'a, S> {
             return Ok(Cover::None);
         };
         let Some(sides) = sides else { return Ok(Cover::Whole) };
-        let [base, head] = sides;
-        let then = examine(self.suite, &difference.case, Sides { base, head }, None)?;
+        let mut then = examine(self.suite, &difference.case, Sides::new(sides.each_mut(), None))?;
+        if !then.compared {
+            sides.iter_mut().try_for_each(|probe| probe.refresh(true))?;
+            then = examine(self.suite, &difference.case, Sides::new(sides.each_mut(), None))?;
+        }
         let results: Vec<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
-        let is_covered = difference.results.iter().all(|result| results.contains(result));
-        // A limit that stops only the accepted sides says nothing either way.
-        if !is_covered && then.compared {
+        if !difference.results.iter().all(|result| results.contains(result)) {
             return Ok(Cover::None);
         }
         let mut unanswered = BTreeSet::new();
@@ -151,7 +153,7 @@ fn drift<S: Suite>(suite: &S, case: &S::Case, then: &mut [Probe; 2], now: &mut [
     for (then, now) in then.iter_mut().zip(now) {
         let screened = [then.ask(&request)?, now.ask(&request)?];
         if !screened[0].same_as(&screened[1]) {
-            let differences = examine(suite, case, Sides { base: then, head: now }, Some(screened))?.differences;
+            let differences = examine(suite, case, Sides::new([then, now], Some(screened)))?.differences;
             causes.extend(
                 differences
                     .iter()
@@ -167,15 +169,13 @@ fn drift<S: Suite>(suite: &S, case: &S::Case, then: &mut [Probe; 2], now: &mut [
 fn examine<S: Suite>(
     suite: &S,
     case: &S::Case,
-    mut sides: Sides,
-    screened: Option<[Reply; 2]>,
-) -> Result<Examination<S::Case>> {
+    mut sides: Sides) -> Result<Examination<S::Case>> {
     let mut examination = suite.examine(case, &mut sides)?;
     if examination.compared && !examination.sides_differ() {
-        let replies = screened.map_or_else(|| sides.ask(&suite.screen(case)), Ok)?;
+        let replies = sides.screened(|| suite.screen(case))?;
         if !replies[0].is_comparable_with(&replies[1]) {
             examination.compared = false;
-        } else if !replies[0].same_as(&replies[1]) {
+        } else if !suite.are_alike(replies) {
             let [base, head] = replies.each_ref().map(|reply| reply.ending.describe());
             let class = Class::of_difference(replies[0].ending.is_fatal(), replies[1].ending.is_fatal());
             let observe = |reply: &Reply| {

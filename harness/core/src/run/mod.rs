@@ -27,6 +27,7 @@ struct Run<'a, S: Suite> {
     suite: &'a S,
     plan: &'a Plan<'a>,
     hints: Hints,
+    /// The cases that are not generated: the user's, then the standing ones.
     inputs: Vec<S::Case>,
     benches: Benches<'a, S>,
 }
@@ -34,9 +35,11 @@ struct Run<'a, S: Suite> {
 pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let benches = Benches::new(Bench::new(suite, plan.sides, plan.accepted));
     let (offered, canary) = benches.with(|bench| Ok((bench.features()?, bench.failed_canary()?)))?;
-    let hints = Hints::new(&offered[0] & &offered[1], plan.constants);
+    let mut hints = Hints::new(&offered[0] & &offered[1], plan.constants);
+    (hints.head_features, hints.ops) = (offered[1].clone(), plan.ops.to_vec());
     let inputs = plan.inputs.iter().map(|input| serde_json::from_value(input.case.clone()));
-    let run = Run { suite, plan, hints, inputs: inputs.collect::<serde_json::Result<_>>()?, benches };
+    let inputs = [inputs.collect::<serde_json::Result<_>>()?, suite.standing_cases(&hints)?].concat();
+    let run = Run { suite, plan, hints, inputs, benches };
 
     let searched = run.search()?;
     let mut findings = features::findings(S::NAME, &offered);
@@ -60,6 +63,7 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     findings.extend(confirmed);
 
     let unstable: u64 = findings.iter().filter(|finding| finding.base_unstable).map(|finding| finding.count).sum();
+    let conclusion = suite.conclude(&searched.counts);
     let (compared, planned) = (searched.compared, searched.planned);
     let failure = if let Some(canary) = canary {
         Some(format!("a case with a known answer went wrong: {canary}"))
@@ -71,13 +75,11 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
         ))
     } else if unstable * UNSTABLE_ONE_IN > compared {
         Some(format!("base does not repeat its own results in {unstable} of {compared} cases"))
-    } else {
-        None
-    };
+    } else { conclusion.failure };
     Ok(Outcome {
         findings,
         cases: compared,
-        counts: searched.counts,
+        counts: searched.counts, measurements: searched.measurements, caveats: conclusion.caveats,
         unusable_inputs: searched.unusable_inputs,
         failure,
     })

@@ -8,6 +8,7 @@ use crate::probe::Ending;
 use crate::{Choices, Result, Suite, Tape};
 use pinproof_reports::{Class, Signature};
 use rayon::prelude::*;
+use serde_json::Value;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -26,6 +27,7 @@ pub struct Searched<Case> {
     pub planned: u64,
     pub compared: u64,
     pub counts: BTreeMap<String, u64>,
+    pub measurements: BTreeMap<String, Value>,
     pub unusable_inputs: BTreeSet<String>,
     hangs: u64,
     /// Batches in which a limit may have hidden a result. Their cases are not counted above.
@@ -45,7 +47,7 @@ impl<Case> Searched<Case> {
             groups: Groups::new(),
             planned: 0,
             compared: 0,
-            counts: BTreeMap::new(),
+            counts: BTreeMap::new(), measurements: BTreeMap::new(),
             unusable_inputs: BTreeSet::new(),
             hangs: 0,
             doubtful: Vec::new(),
@@ -64,6 +66,7 @@ impl<Case> Searched<Case> {
         self.compared += other.compared;
         self.hangs += other.hangs;
         self.doubtful.extend(other.doubtful);
+        self.measurements.extend(other.measurements);
         self.unusable_inputs.extend(other.unusable_inputs);
         other.counts.iter().for_each(|(name, amount)| self.count(name, *amount));
         self
@@ -154,7 +157,8 @@ impl<S: Suite> Run<'_, S> {
             let exhausted = screened.iter().filter(|reply| reply.ending == Ending::Exhausted).count();
             searched.count(self.suite.kind(case), 1);
             searched.hangs += u64::from(exhausted > 0);
-            let is_wanted = file.is_some() || self.plan.single_tree || !base.same_as(head) || base.ending.is_fatal();
+            let is_given = index < self.inputs.len() as u64;
+            let is_wanted = is_given || self.plan.single_tree || !base.same_as(head) || base.ending.is_fatal();
             if !is_wanted && !self.suite.is_spot_checked(case, index - self.inputs.len() as u64) {
                 searched.compared += 1;
                 continue;
@@ -169,6 +173,7 @@ impl<S: Suite> Run<'_, S> {
             }
             searched.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
             examination.counts.iter().for_each(|(name, amount)| searched.count(name, *amount));
+            searched.measurements.extend(examination.measurement);
             let mut found = Vec::new();
             for difference in examination.differences {
                 let class = self.class_of(&difference);

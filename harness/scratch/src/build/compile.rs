@@ -24,7 +24,8 @@ pub struct Object {
 pub fn key(project: &Project, unit: &Unit) -> ContentId {
     let folder = project.folder();
     let sources: Vec<_> = unit.sources.iter().map(|path| (path, folder.files.0.get(path))).collect();
-    let machine = unit.command.iter().any(|flag| flag.contains("=native")).then_some(project.toolchain);
+    let is_native = unit.command.iter().any(|flag| flag.contains("=native"));
+    let machine = is_native.then_some((&project.toolchain.cpu, &project.toolchain.cpu_features));
     ContentId::of_value(&("object", &project.toolchain.versions, machine, &unit.command, sources))
 }
 

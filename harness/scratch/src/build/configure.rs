@@ -77,18 +77,23 @@ impl<'a> Project<'a> {
         Ok(project)
     }
 
-    fn run_cmake(&self) -> Result<Configuration> {
-        let mut command = ["cmake", "-S", SUBJECT, "-B", GENERATED, "-G", "Ninja"].map(String::from).to_vec();
-        command.push("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON".into());
+    /// Configures into `folder`, with `options` after the toolchain's.
+    pub(super) fn cmake(&self, folder: &str, options: &[String]) -> Result<()> {
+        let mut command = ["cmake", "-S", SUBJECT, "-B", folder, "-G", "Ninja"].map(String::from).to_vec();
         command.push(format!("-DCMAKE_C_COMPILER={}", self.toolchain.c));
         command.push(format!("-DCMAKE_CXX_COMPILER={}", self.toolchain.cxx));
-        command.extend(self.toolchain.cmake_options.iter().cloned());
+        if let Some(architecture) = self.toolchain.platform.foreign_architecture() {
+            command.extend(["-DCMAKE_SYSTEM_NAME=Linux".into(), format!("-DCMAKE_SYSTEM_PROCESSOR={architecture}")]);
+        }
+        command.extend(self.toolchain.cmake_options.iter().chain(options).cloned());
         // Without ninja, CMake's complaint would read as a fault of the subject.
         self.run(&["ninja".into(), "--version".into()])?;
         let output = self.run(&command)?;
-        if !output.status.success() {
-            return Err(failure(&output, 2));
-        }
+        if output.status.success() { Ok(()) } else { Err(failure(&output, 2)) }
+    }
+
+    fn run_cmake(&self) -> Result<Configuration> {
+        self.cmake(GENERATED, &["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON".into()])?;
         let top = self.path()?;
         let relative = |text: &str| text.replace(&format!("{}/", top.display()), "");
         let database = top.join(GENERATED).join("compile_commands.json");
@@ -180,6 +185,6 @@ fn is_c_family(path: &str) -> bool {
     matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
 }
 
-pub(super) fn is_build_file(path: &str) -> bool {
+pub fn is_build_file(path: &str) -> bool {
     ["CMakeLists.txt", ".cmake", ".in"].iter().any(|ending| path.ends_with(ending))
 }

@@ -29,6 +29,9 @@ pub fn link(project: &Project, objects: &[ContentId], libraries: &[String]) -> R
         command.extend(["-Wl,--start-group".to_owned()].into_iter().chain(libraries.iter().cloned()));
         command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined,--strip-all".into());
         command.extend(["-pthread", "-fopenmp", "-ldl"].map(String::from));
+        // An emulator then needs no copy of the target's libraries.
+        let is_static = project.toolchain.is_cross() && libraries.iter().all(|path| path.ends_with(".a"));
+        command.extend(is_static.then(|| "-static".to_owned()));
         let output = project.run(&command)?;
         if output.status.success() {
             let program = cache.adopt(&project.path()?.join(key.to_string()))?;

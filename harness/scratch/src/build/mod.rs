@@ -6,10 +6,13 @@
 mod compile;
 mod configure;
 mod link;
+mod platform;
+mod shared;
 mod toolchain;
 mod widen;
 
-pub use configure::Project;
+pub use configure::{Project, is_build_file};
+pub use platform::Platform;
 pub use toolchain::Toolchain;
 
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
@@ -53,6 +56,10 @@ pub struct Recipe {
     pub units: Vec<(Role, Unit)>,
     /// Prebuilt libraries of the subject, by their path in the build.
     pub libraries: Vec<String>,
+    /// The sources behind those libraries that count as examined, relative to the subject.
+    pub library_sources: Vec<String>,
+    /// What else decides the probe's results, such as the device that it opens.
+    pub variant: Option<String>,
     /// Files of ours that the probe is given as arguments.
     pub arguments: Vec<&'static str>,
     pub environment: Vec<(&'static str, OsString)>,
@@ -62,6 +69,8 @@ pub struct Recipe {
 #[derive(Clone, Debug)]
 pub struct Executable {
     pub path: PathBuf,
+    /// The command to start it with; empty to start it directly.
+    pub runner: Vec<String>,
     pub arguments: Vec<PathBuf>,
     pub environment: Vec<(&'static str, OsString)>,
     /// A temporary folder to run it in.
@@ -132,18 +141,18 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
     let flags: Vec<_> =
         recipe.units.iter().filter(|(role, _)| *role == Role::UnderTest).map(|(_, unit)| &unit.command[1..]).collect();
     let inputs = ContentId::of_value(&(project.folder().files.filtered(is_input), flags));
+    let platform = project.toolchain.platform.foreign_architecture();
+    let inputs = platform.into_iter().chain(recipe.variant.as_deref()).fold(inputs, |id, part| ContentId::of_value(&(id, part)));
     let examined =
         objects.iter().filter(|(role, _)| *role == Role::UnderTest).flat_map(|(_, object)| &object.dependencies);
     let examined =
-        examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned())).collect();
+        examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned()));
     Ok(Executable {
         path: project.cache.blob_path(program),
         arguments: recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}"))).collect(),
         environment: recipe.environment.clone(),
         folder: project.cache.run_folder().to_owned(),
-        inputs,
-        examined,
-    })
+        inputs, examined: examined.chain(recipe.library_sources.iter().cloned()).collect(), runner: project.toolchain.runner.clone() })
 }
 
 /// The files of one build. They reach the disk only when a tool has to run.

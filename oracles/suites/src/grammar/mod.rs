@@ -38,6 +38,10 @@ impl Suite for Grammar {
     const DEFAULT_CASES: u64 = 5_000;
     const BATCH: u64 = 50;
 
+    fn may_read(&self, path: &str) -> bool {
+        !pinproof_llama::is_backend_code(path)
+    }
+
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
         let has_converter = build.has("common/json-schema");
@@ -121,8 +125,8 @@ impl Suite for Grammar {
 
 fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<Case> {
     let wrap = |difference: Difference<T>| difference.map_case(wrap);
-    let Examination { differences, compared, is_refused, counts } = examination;
-    Examination { differences: differences.into_iter().map(wrap).collect(), compared, is_refused, counts }
+    let Examination { differences, compared, is_refused, counts, measurement } = examination;
+    Examination { differences: differences.into_iter().map(wrap).collect(), compared, is_refused, counts, measurement }
 }
 
 /// A text in quotes, with long runs of one character counted: `'a×2002'`.

@@ -40,6 +40,10 @@ impl Suite for Sampler {
     const DEFAULT_CASES: u64 = 30_000;
     const BATCH: u64 = 200;
 
+    fn may_read(&self, path: &str) -> bool {
+        !pinproof_llama::is_backend_code(path)
+    }
+
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let mut build = ProbeBuild::new(project, &PROBE_FILES)?;
         // The one seam: the stages that `common` adds to its chain pass through the probe, which watches them.

@@ -1,0 +1,65 @@
+//! Shared libraries, made by the subject's own build. For code that needs more than a compiler for each file.
+
+use super::{Project, failure};
+use crate::{Entry, Error, IoContext, Kind, Manifest, Result};
+use std::fs;
+use std::path::PathBuf;
+use walkdir::WalkDir;
+
+const WORK: &str = "whole/";
+const BUILT: &str = "built/";
+
+pub struct SharedLibraries {
+    /// By their paths in the build.
+    pub to_link: Vec<String>,
+    /// Where the loader finds them.
+    pub folder: PathBuf,
+}
+
+impl Project<'_> {
+    /// Builds a CMake target whose files are those that `reads`. If CMake refuses `options`, this machine lacks
+    /// something, and `advice` says what.
+    pub fn build_shared(
+        &self,
+        target: &str,
+        options: &[String],
+        reads: impl Fn(&str) -> bool,
+        advice: &str,
+    ) -> Result<SharedLibraries> {
+        let key = ("shared libraries", self.toolchain, target, options, self.tree.files.filtered(reads));
+        let _lock = self.cache.lock(&key)?;
+        let is_whole = |known: &Manifest| known.0.values().all(|entry| self.cache.has(entry.id));
+        let libraries = match self.cache.recall(&key).filter(is_whole) {
+            Some(known) => known,
+            None => {
+                match self.cmake(WORK, &[options, &["-DBUILD_SHARED_LIBS=ON".into()]].concat()) {
+                    Err(Error::Build { first_error, .. }) => Err(Error::Source(format!("{advice} ({first_error})"))),
+                    other => other,
+                }?;
+                let fresh = self.run_ninja(target)?;
+                self.cache.remember(&key, &fresh)?;
+                fresh
+            }
+        };
+        self.folder().files.mount(BUILT, &libraries);
+        let to_link = libraries.paths().filter(|name| name.ends_with(".so")).map(|name| format!("{BUILT}{name}"));
+        Ok(SharedLibraries { to_link: to_link.collect(), folder: self.path()?.join(BUILT) })
+    }
+
+    fn run_ninja(&self, target: &str) -> Result<Manifest> {
+        let jobs = format!("-j{}", rayon::current_num_threads());
+        let output = self.run(&["ninja", "-C", WORK, &jobs, target].map(String::from))?;
+        if !output.status.success() {
+            return Err(failure(&output, 0));
+        }
+        let mut libraries = Manifest::default();
+        for item in WalkDir::new(self.path()?.join(WORK)).into_iter().flatten() {
+            let name = item.file_name().to_string_lossy().into_owned();
+            if name.split('.').any(|part| part == "so") && item.path().is_file() {
+                let id = self.cache.store(&fs::read(item.path()).at(item.path())?)?;
+                libraries.0.insert(name, Entry { kind: Kind::File, id });
+            }
+        }
+        Ok(libraries)
+    }
+}

@@ -1,0 +1,154 @@
+//! The `kernels` suite: ggml's ops against a reference in C, against themselves across threads, and side against side.
+
+pub mod case;
+pub mod dispatch;
+mod faults;
+mod generate;
+mod judge;
+mod ops;
+mod proof;
+mod report;
+mod site;
+mod smoke;
+
+pub use ops::Op;
+
+use case::{Case, F32, Fill, Layout, Operand};
+use pinproof_core::probe::{Probe, Reply, Request};
+use pinproof_core::{Choices, Conclusion, Error, Examination, Hints, Result, Sides, Suite};
+use pinproof_llama::ProbeBuild;
+use pinproof_scratch::build::{Project, Recipe};
+use report::{Asked, Outcome, Report};
+use smoke::Measurement;
+use std::collections::BTreeMap;
+
+macro_rules! embedded {
+    ($folder:literal: $($name:literal),*) => { [$(($name, include_str!(concat!($folder, "/", $name)))),*] };
+}
+
+const PROBE_FILES: &[(&str, &str)] = &embedded!(
+    "probe": "kernels.cpp", "arena.h", "builders.h", "execution.h", "measure.h", "operand.h", "pacer.h", "pool.h"
+);
+const REFERENCE_FILES: &[(&str, &str)] = &embedded!(
+    "reference": "reference.h", "shared.h", "formats.h", "trellis.inc", "reference.c", "attention.c", "formats.c",
+    "fork_formats.c", "pointwise.c", "product.c", "rope.c", "rows.c", "softmax.c"
+);
+
+pub struct Kernels;
+
+impl Suite for Kernels {
+    type Case = Case;
+
+    const NAME: &'static str = "kernels";
+    const DEFAULT_CASES: u64 = 12_000;
+    const BATCH: u64 = 100;
+    const REPEATS_CASES: bool = true;
+
+    fn may_read(&self, path: &str) -> bool {
+        pinproof_llama::is_ggml_input(path)
+    }
+
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
+        let mut build = ProbeBuild::bare(project, &[PROBE_FILES, REFERENCE_FILES].concat());
+        REFERENCE_FILES.iter().filter(|(name, _)| name.ends_with(".c")).for_each(|(name, _)| build.reference(name));
+        build.ggml("kernels.cpp")?;
+        Ok(build.finish())
+    }
+
+    fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {
+        generate::case(choices, hints)
+    }
+
+    fn standing_cases(&self, hints: &Hints) -> Result<Vec<Case>> {
+        if let Some(op) = hints.ops.iter().find(|op| !hints.head_features.contains(*op)) {
+            return Err(Error::Usage(format!("--op {op}: this tree has no ggml_{op}")));
+        }
+        Ok(generate::offered(hints).filter_map(|(op, _)| smoke::case(op)).collect())
+    }
+
+    fn input_extensions(&self) -> &'static [&'static str] {
+        &["kernels"]
+    }
+
+    fn read_input(&self, _: &str, content: &[u8]) -> std::result::Result<Vec<Case>, String> {
+        let (text, ..) = encoding_rs::UTF_8.decode(content);
+        let cases = serde_json::Deserializer::from_str(&text).into_iter().collect::<serde_json::Result<Vec<Case>>>();
+        let cases = cases.map_err(|cause| format!("not a list of kernel cases: {cause}"))?;
+        match cases.iter().zip(1..).find_map(|(case, number)| Some((number, case.flaw()?))) {
+            Some((number, flaw)) => Err(format!("case {number}: {flaw}")),
+            None if cases.is_empty() => Err("it holds no case".into()),
+            None => Ok(cases),
+        }
+    }
+
+    /// The answers are known without the reference, so this tests it too.
+    fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>> {
+        let ones = |name, shape| Operand::new(name, F32, shape).filled(Fill::Ones);
+        let case = Case {
+            op: "mul_mat".parse().expect("an op of the suite"),
+            operands: vec![ones("a", [5, 3, 1, 1]), ones("b", [5, 2, 1, 1]).laid_out(Layout::Padded)],
+            parameters: BTreeMap::new(),
+            seed: 0,
+            threads: vec![1],
+        };
+        // Opens the device, so that a missing one is told before any case runs.
+        Report::read(&probe.ask(&report::request(&case, Asked::Measures))?)?;
+        let report = Report::read(&probe.ask(&report::request(&case, Asked::MeasuresOfCpu))?)?;
+        let is_right = report.first().is_some_and(|(inputs, first)| {
+            inputs.has_reference && inputs.outputs == 6 && first.squared_value == 6.0 * 25.0 && first.largest_error == 0.0
+        });
+        Ok((!is_right).then(|| format!("{case} must give six fives")))
+    }
+
+    fn screen(&self, case: &Case) -> Request {
+        report::request(case, Asked::Measures)
+    }
+
+    /// The count of working threads may vary, and a side that lacks the op has nothing to compare.
+    fn are_alike(&self, replies: &[Reply; 2]) -> bool {
+        Report::read_both(replies).is_ok_and(|[base, head]| {
+            [&base, &head].iter().any(|report| report.outcome == Outcome::Lacks)
+                || (base.outcome == head.outcome && base.bits().zip(head.bits()).all(|(base, head)| base == head))
+        })
+    }
+
+    fn is_spot_checked(&self, _: &Case, _: u64) -> bool {
+        true
+    }
+
+    fn examine(&self, case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
+        let replies = sides.screened(|| self.screen(case))?;
+        if !replies[0].is_comparable_with(&replies[1]) {
+            return Ok(Examination::not_compared());
+        }
+        let reports = Report::read_both(replies)?;
+        let measurement = Measurement::of(case, &reports[1]).and_then(|measured| serde_json::to_value(measured).ok());
+        Ok(Examination {
+            is_refused: reports.iter().all(|report| report.runs.is_empty()),
+            counts: proof::counts(case, &reports[1]),
+            measurement: measurement.map(|measured| (case.op.name().into(), measured)),
+            ..Examination::of(judge::differences(case, &reports, sides)?)
+        })
+    }
+
+    fn conclude(&self, counts: &BTreeMap<String, u64>) -> Conclusion {
+        proof::conclude(counts)
+    }
+
+    fn kind(&self, case: &Case) -> &'static str {
+        case.op.name()
+    }
+
+    fn shrink_attempts(&self, _: usize) -> usize {
+        400
+    }
+
+    fn obscurity(&self, case: &Case) -> usize {
+        let weight = |operand: &Operand| 4 * operand.elements().isqrt() + operand.shape.iter().map(|extent| u64::from(*extent)).sum::<u64>();
+        case.operands.iter().map(weight).sum::<u64>() as usize
+    }
+
+    fn title(&self, case: &Case) -> String {
+        case.to_string()
+    }
+}
