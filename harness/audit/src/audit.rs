@@ -2,15 +2,17 @@
 
 use crate::acceptance::Acceptances;
 use crate::output::{Output, Written};
-use crate::probes::{Failure, Probes};
+use crate::probes::{Attempt, Failure, Probes};
+use crate::traced_reach::{ChangedLines, Reach};
 use crate::reach::Change;
 use crate::{Context, Result, inputs, sides};
-use pinproof_core::{Budget, Check, Plan, UserCase};
+use pinproof_core::{Budget, Check, Outcome, Plan, UserCase};
 use pinproof_reports::{
     Environment, Evidence, Finding, InputHashes, SCHEMA_VERSION, SuiteReport, SuiteStatus, Verdict,
 };
 use pinproof_scratch::build::{Executable, Platform, Toolchain};
 use pinproof_scratch::source::SubjectTree;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -132,8 +134,22 @@ impl Session<'_> {
             && !self.change.in_subject.iter().any(may_hide)
     }
 
-    fn run(
-        &mut self,
+    /// Which changed code the run reached. A run with a finding that blocks has shown enough.
+    fn trace(&self, check: &dyn Check, plan: &Plan, outcome: &Outcome, probes: &Probes) -> Result<Attempt<Reach>> {
+        let is_settled = outcome.failure.is_some() || outcome.findings.iter().any(|finding| finding.blocks(plan.exact));
+        let files = if check.is_traced() && !is_settled { &self.change.in_subject } else { &BTreeSet::new() };
+        let traced = match probes.traced(self.trees[1], check, files)? {
+            Ok(Some(traced)) => traced,
+            other => return Ok(other.map(|_| Ok(Reach::default()))),
+        };
+        let lines = ChangedLines::of(&traced, |path| self.change.texts(path, self.context.cache));
+        let is_enough = || traced.entered().is_ok_and(|entered| !lines.awaits_more(&entered));
+        let rehearsed = if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, outcome.cases, &is_enough) };
+        let entered = traced.entered()?;
+        Ok(Ok(rehearsed.map(|()| lines.reach(&entered))))
+    }
+
+    fn run(&mut self,
         check: &dyn Check,
         reason: &str,
         inputs: &[UserCase],
@@ -155,18 +171,24 @@ impl Session<'_> {
                 progress: self.context.progress,
             };
             let started = Instant::now();
-            let outcome = check.run(&plan);
-            Ok(Ok(outcome.map(|outcome| (outcome, started.elapsed(), sides))))
+            let outcome = match check.run(&plan) {
+                Ok(outcome) => outcome,
+                Err(error) => return Ok(Ok(Err(error))),
+            };
+            let elapsed = started.elapsed();
+            let reach = self.trace(check, &plan, &outcome, probes)?;
+            Ok(reach.map(|reach| reach.map(|reach| (outcome, reach, elapsed, sides))))
         })?;
-        let (outcome, elapsed, sides) = match result {
+        let (mut outcome, reach, elapsed, sides) = match result {
             Ok(ran) => ran,
             Err(Failure { reason, log }) => {
                 self.output.write_log(check.name(), &format!("{reason}\n\n{log}"))?;
                 return Ok(SuiteReport::idle(check.name(), SuiteStatus::Failed, reason));
             }
         };
+        outcome.caveats.extend(reach.caveat());
         if outcome.failure.is_none() {
-            self.change.examined_by(&sides);
+            self.change.examined_by(&sides, reach);
         }
         self.findings.extend(outcome.findings);
         let status = if outcome.failure.is_some() { SuiteStatus::Failed } else { SuiteStatus::Ran };

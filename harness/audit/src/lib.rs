@@ -10,6 +10,7 @@ mod reach;
 mod replay;
 mod sides;
 mod stored;
+mod traced_reach;
 
 pub use accept::accept;
 pub use audit::{Audit, Selection, Trees, audit};

@@ -2,11 +2,11 @@
 
 use crate::{Context, Result};
 use pinproof_core::Check;
-use pinproof_scratch::build::{Executable, Project, Recipe, SUBJECT, Toolchain, build_all};
+use pinproof_scratch::build::{Executable, Project, Recipe, SUBJECT, Toolchain, Traced, build_all};
 use pinproof_scratch::source::SubjectTree;
 use pinproof_scratch::{ContentId, Error as ScratchError};
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Why a suite proves nothing.
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Failure {
 }
 
 type Built<T> = std::result::Result<T, Failure>;
+/// What came of building probes and then running them.
+pub type Attempt<T> = Built<pinproof_core::Result<T>>;
 
 pub struct Probes<'a> {
     context: &'a Context<'a>,
@@ -76,6 +78,15 @@ impl<'a> Probes<'a> {
         self.built[&(id, check.name())].clone()
     }
 
+    /// A probe that traces the code in `files`, if the check compiles any of them.
+    pub fn traced(&self, tree: &SubjectTree, check: &dyn Check, files: &BTreeSet<String>) -> Result<Built<Option<Traced>>> {
+        let id = tree.files.id();
+        match &self.projects[&id] {
+            Ok(project) => contained(Traced::build(project, &self.recipes[&(id, check.name())], files)),
+            Err(failure) => Ok(Err(failure.clone())),
+        }
+    }
+
     /// Base's probe and head's.
     pub fn pair(&self, trees: [&SubjectTree; 2], check: &dyn Check) -> Built<[Executable; 2]> {
         let side = |role: &str, tree| {
@@ -97,7 +108,7 @@ impl<'a> Probes<'a> {
     /// Runs `work`, and runs it again with a wider build for as long as it reaches unbuilt code.
     pub fn widening<T>(
         &mut self,
-        mut work: impl FnMut(&mut Self) -> Result<Built<pinproof_core::Result<T>>>,
+        mut work: impl FnMut(&mut Self) -> Result<Attempt<T>>,
     ) -> Result<Built<T>> {
         loop {
             let error = match work(self)? {

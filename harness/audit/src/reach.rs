@@ -2,6 +2,7 @@
 
 use crate::acceptance;
 use crate::sides::Resolved;
+use crate::traced_reach::Reach;
 use pinproof_scratch::Cache;
 use pinproof_scratch::build::Executable;
 use regex::Regex;
@@ -18,7 +19,8 @@ pub struct Change<'a> {
     pub in_subject: BTreeSet<String>,
     outside: BTreeSet<String>,
     examined: BTreeSet<String>,
-}
+ /// Some changed code was examined, if only a part of a file.
+ has_run_some: bool, }
 
 impl<'a> Change<'a> {
     pub fn between(sides: &'a [Resolved; 2]) -> Self {
@@ -29,17 +31,25 @@ impl<'a> Change<'a> {
             let paths = base.changed_paths(&head).into_iter().filter(|path| !path.starts_with(acceptance::FOLDER));
             paths.map(str::to_owned).collect()
         };
-        Self { sides, in_subject: changed(inner), outside: changed(outer), examined: BTreeSet::new() }
+        Self { sides, in_subject: changed(inner), outside: changed(outer), examined: BTreeSet::new(), has_run_some: false }
     }
 
-    /// Notes that a suite ran these probes to its end. A header counts only if it is an examined source's
-    /// own: most of any other is about other code.
-    pub fn examined_by(&mut self, probes: &[Executable; 2]) {
+    /// Notes that a suite ran these probes to its end. Of a file that was not traced, a header counts only if it is
+    /// an examined source's own: most of any other is about other code.
+    pub fn examined_by(&mut self, probes: &[Executable; 2], traced: Reach) {
         let read = || probes.iter().flat_map(|probe| &probe.examined);
         let stem = |path: &str| Path::new(path).with_extension("");
         let own: HashSet<_> =
             read().filter(|path| !path.ends_with(".h") && !path.ends_with(".hpp")).map(|path| stem(path)).collect();
-        self.examined.extend(read().filter(|path| own.contains(&stem(path))).cloned());
+        let is_traced = |path: &String| traced.examined.contains(path) || traced.missed.contains_key(path);
+        let whole: BTreeSet<String> = read().filter(|path| own.contains(&stem(path)) && !is_traced(path)).cloned().collect();
+        self.has_run_some |= traced.has_run_some || !whole.is_disjoint(&self.in_subject);
+        self.examined.extend(whole.into_iter().chain(traced.examined));
+    }
+
+    /// A file's text in base and in head; empty where it is missing.
+    pub fn texts(&self, path: &str, cache: &Cache) -> [String; 2] {
+        self.sides.each_ref().map(|side| side.snapshot.subject.read_text(path, cache).unwrap_or_default())
     }
 
     /// By their paths in head.
@@ -53,7 +63,7 @@ impl<'a> Change<'a> {
 
     /// Code changed that nothing examined, and none changed that something did.
     pub fn is_unexamined(&self) -> bool {
-        self.in_subject.is_disjoint(&self.examined) && self.uncovered().iter().any(|path| !is_prose(path))
+        !self.has_run_some && self.uncovered().iter().any(|path| !is_prose(path))
     }
 
     /// The numbers in the changed lines of the files that these probes examine.
@@ -62,8 +72,7 @@ impl<'a> Change<'a> {
         let mut constants = Vec::new();
         let is_examined = |path: &&String| probes.iter().any(|probe| probe.examined.contains(*path));
         for path in self.in_subject.iter().filter(is_examined) {
-            let texts =
-                self.sides.each_ref().map(|side| side.snapshot.subject.read_text(path, cache).unwrap_or_default());
+            let texts = self.texts(path, cache);
             let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
             for found in base.symmetric_difference(&head).flat_map(|line| number.captures_iter(line)) {
                 let hex = found.get(1).and_then(|digits| u32::from_str_radix(digits.as_str(), 16).ok());

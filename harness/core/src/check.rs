@@ -85,6 +85,11 @@ pub trait Check: Sync {
     fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
     fn run(&self, plan: &Plan) -> Result<Outcome>;
 
+    fn is_traced(&self) -> bool;
+
+    /// Runs up to `cases` of the plan's cases on head's traced probe, until `is_enough`.
+    fn rehearse(&self, plan: &Plan, traced: &Executable, cases: u64, is_enough: &dyn Fn() -> bool) -> Result<()>;
+
     /// Runs a finding's case again. Returns the finding as it shows now, and whatever else the case shows.
     fn replay(&self, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>>;
 }
@@ -112,6 +117,14 @@ impl<S: Suite> Check for S {
 
     fn run(&self, plan: &Plan) -> Result<Outcome> {
         run::run(self, plan)
+    }
+
+    fn is_traced(&self) -> bool {
+        S::IS_TRACED
+    }
+
+    fn rehearse(&self, plan: &Plan, traced: &Executable, cases: u64, is_enough: &dyn Fn() -> bool) -> Result<()> {
+        run::Run::new(self, plan)?.rehearse(traced, cases, is_enough)
     }
 
     fn replay(&self, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {

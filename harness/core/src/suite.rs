@@ -21,6 +21,8 @@ pub trait Suite: Sync {
     const BATCH: u64;
     /// Whether the probe repeats each case itself, so that a program that is on both sides need run it only once.
     const REPEATS_CASES: bool = false;
+    /// Whether its files hold so much other code that a change counts as examined only where it is seen to run.
+    const IS_TRACED: bool = false;
 
     /// False for a file of the subject that this suite's probe cannot be built from. Saves a build.
     fn may_read(&self, _path: &str) -> bool {
@@ -53,7 +55,12 @@ pub trait Suite: Sync {
     /// A cheap request for the case. Sides that reply alike need no closer look.
     fn screen(&self, case: &Self::Case) -> Request;
 
-    /// Whether two replies to that request say the same, if they hold more than results.
+    /// A request that runs the same code as the case, and need not tell anything. Only for a suite that `IS_TRACED`.
+    fn rehearsal(&self, case: &Self::Case) -> Request {
+        self.screen(case)
+    }
+
+    /// Whether two replies to the screening request say the same, if they hold more than results.
     fn are_alike(&self, [base, head]: &[Reply; 2]) -> bool {
         base.same_as(head)
     }

@@ -57,12 +57,22 @@ impl ProbeBuild<'_> {
             Some(device) => self.link_backend(device)?,
             None => {
                 self.under_test(KERNELS, &[]);
+                self.yield_at_barriers();
                 self.support(SUPPORT);
                 self.support(&["ggml/src/ggml-backend-meta.cpp"]);
             }
         }
         self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{probe}")], command }));
         Ok(())
+    }
+
+    fn yield_at_barriers(&mut self) {
+        self.recipe.files.push(("yield.h", include_bytes!("probe/yield.h").into()));
+        for (_, Unit { sources, command }) in &mut self.recipe.units {
+            if sources[0].ends_with("/ggml-cpu.c") && !command.iter().any(|flag| flag == "-DGGML_USE_OPENMP") {
+                command.extend(["-include".into(), format!("{PROBE}yield.h")]);
+            }
+        }
     }
 
     fn link_backend(&mut self, device: &str) -> Result<()> {

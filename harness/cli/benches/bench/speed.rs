@@ -46,7 +46,7 @@ pub fn again() {
     let place = Workplace::new();
     ["base", "head"].into_iter().for_each(|side| place.unpack(NEW, side));
     configure(&place, "head", "build");
-    place.evidence("audit --base base --head head --full --cases 1");
+    place.evidence("audit --base base --head head --suite grammar,sampler --cases 1");
     let commands: Vec<serde_json::Value> = serde_json::from_str(&place.read("build/compile_commands.json")).unwrap();
     for file in [SAMPLER, GRAMMAR, CONVERTER, "common/sampling.cpp"] {
         let (path, original) = (format!("head/{file}"), place.read(&format!("head/{file}")));

@@ -21,7 +21,7 @@ fn comments_and_private_names_are_clear() {
     }
     let evidence = place.evidence("audit --base base --head head --exact --seed 7");
     assert_eq!(evidence.verdict, Verdict::Clear, "{:#?}", lines(evidence.blocking()));
-    assert!(evidence.suites.iter().all(|suite| suite.status == SuiteStatus::Ran && suite.cases > 4000));
+    assert!(evidence.suites[..2].iter().all(|suite| suite.status == SuiteStatus::Ran && suite.cases > 4000));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn renamed_rules_are_benign_and_other_text_without_a_witness_is_not() {
     );
     assert_eq!(
         evidence.suites.iter().map(|suite| suite.status).collect::<Vec<_>>(),
-        [SuiteStatus::Ran, SuiteStatus::Unchanged]
+        [SuiteStatus::Ran, SuiteStatus::Unchanged, SuiteStatus::Unchanged]
     );
 
     place.edit(&format!("head/{CONVERTER}"), r#"(\"true\" | \"false\")"#, r#"(\"false\" | \"true\")"#);
@@ -93,10 +93,10 @@ fn a_change_that_nothing_examines_is_never_clear() {
     place.write(header, own);
     place.write("head/common/fit.h", original);
 
-    let kernel = "head/ggml/src/ggml-cpu/ops.cpp";
+    let kernel = "head/ggml/src/ggml-cuda/ggml-cuda.cu";
     place.write(kernel, place.read(kernel) + "int added;\n");
     assert_eq!(place.evidence("audit --base base --head head").verdict, Verdict::Inconclusive);
-    assert_eq!(place.evidence("audit --base base --head head --full --cases 50").verdict, Verdict::Inconclusive);
+    assert_eq!(place.evidence("audit --base base --head head --suite grammar,sampler --cases 50").verdict, Verdict::Inconclusive);
 }
 
 #[test]

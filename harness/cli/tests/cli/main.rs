@@ -2,8 +2,11 @@
 
 mod bump;
 mod faults;
+mod fork;
 mod inputs;
+mod kernels;
 mod outcomes;
+mod platforms;
 mod probes;
 mod registries;
 mod repository;

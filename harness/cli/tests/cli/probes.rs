@@ -15,14 +15,14 @@ fn probes_compile_without_warnings() {
         "oracles/llama/src/probe",
         "oracles/suites/src/grammar/probe",
         "oracles/suites/src/sampler/probe",
-        "harness/cli/benches/bench",
+        "oracles/suites/src/kernels/probe", "oracles/suites/src/kernels/reference", "harness/scratch/src/build", "harness/cli/benches/bench", "harness/cli/tests/cli",
     ];
     let files = folders.iter().flat_map(|folder| top.join(folder).read_dir().unwrap()).map(|file| file.unwrap().path());
     let sources: Vec<_> = files.filter(|file| file.extension().is_some_and(|extension| extension == "cpp")).collect();
     assert!(sources.len() >= 8);
     let mut compiler = Command::new("c++");
     compiler.args(
-        "-std=c++17 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -DPINPROOF_COMMON=1 -DPINPROOF_CONVERTER=1"
+        "-std=c++17 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -DPINPROOF_COMMON=1 -DPINPROOF_CONVERTER=1 -DPINPROOF_DEVICE"
             .split(' '),
     );
     folders.iter().for_each(|folder| _ = compiler.arg("-I").arg(top.join(folder)));
@@ -34,11 +34,19 @@ fn probes_compile_without_warnings() {
 }
 
 #[test]
+fn the_reference_compiles_without_warnings_and_without_ggml() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../oracles/suites/src/kernels/reference");
+    let script = "cc -std=c11 -fsyntax-only -Wall -Wextra -Wpedantic -Werror *.c";
+    let output = Command::new("sh").args(["-c", script]).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
 fn the_oldest_supported_api_is_detected_at_compile_time() {
     let evidence =
-        Workplace::new().evidence(&format!("audit --base crate:llama-cpp-sys-2@0.1.112 --head {OLD} --cases 400"));
+        Workplace::new().evidence(&format!("audit --base crate:llama-cpp-sys-2@0.1.112 --head {OLD} --suite grammar,sampler --cases 400"));
     assert_eq!(evidence.verdict, Verdict::Blocked);
-    assert!(evidence.suites.iter().all(|suite| suite.cases > 350), "{:#?}", evidence.suites);
+    assert!(evidence.suites[..2].iter().all(|suite| suite.cases > 350), "{:#?}", evidence.suites);
     let feature = |name: &str| {
         evidence.findings.iter().find(|finding| finding.signature.site == name).map(|finding| finding.class.name())
     };

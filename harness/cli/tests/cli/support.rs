@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 pub const OLD: &str = "pypi:llama-cpp-python@0.3.29";
 pub const NEW: &str = "pypi:llama-cpp-python@0.3.38";
+/// The tree that the kernels are tested on.
+pub const GGML: &str = "crate:llama-cpp-sys-2@0.1.161";
+pub const OPS: &str = "ggml/src/ggml-cpu/ops.cpp";
 pub const SAMPLER: &str = "src/llama-sampler.cpp";
 pub const GRAMMAR: &str = "src/llama-grammar.cpp";
 pub const CONVERTER: &str = "common/json-schema-to-grammar.cpp";

@@ -14,6 +14,9 @@ namespace pinproof {
 // Ends the whole probe. For faults of our own, which must never be taken for a result of the subject.
 [[noreturn]] void fail(const char * why);
 
+// Ends the request as a crash of the subject, for a cause that no signal tells.
+[[noreturn]] void end_case(const char * cause);
+
 class reader {
 public:
     reader(const char * start, size_t size) : next(start), end(start + size) {}

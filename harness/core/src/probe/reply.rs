@@ -9,7 +9,7 @@ pub enum Ending {
     Returned,
     /// With the exception's class.
     Threw(String),
-    /// With the signal's name, or the exit status.
+    /// With the signal's name, the exit status, or a cause that the probe saw.
     Crashed(String),
     /// Out of time or memory. Which of the two comes first depends on the machine.
     Exhausted,

@@ -43,6 +43,7 @@ struct outbox {
     size_t frame;  // where the open frame starts
     size_t size;
     uint32_t cpu_micros;
+    char cause[32];  // of a death that the worker chose
     char bytes[reply_bytes + detail_bytes];
 };
 
@@ -148,7 +149,7 @@ void set_timer(int which, uint64_t micros) {
 
 uint64_t cpu_micros() {
     timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return uint64_t(now.tv_sec) * 1000000 + uint64_t(now.tv_nsec) / 1000;
 }
 
@@ -218,7 +219,10 @@ void serve_batch(reader batch) {
 
 void report_death(int how) {
     const int signal = WIFSIGNALED(how) ? WTERMSIG(how) : 0;
-    if (signal == SIGPROF || signal == SIGALRM) {
+    if (box->cause[0]) {
+        close_frame(status::crashed, box->cause);
+        box->cause[0] = 0;
+    } else if (signal == SIGPROF || signal == SIGALRM) {
         close_frame(status::exhausted, "");
     } else if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT) {
         fail("its worker was killed from outside");
@@ -237,6 +241,11 @@ void report_death(int how) {
 void fail(const char * why) {
     std::fprintf(stderr, "%s\n", why);
     kill(supervisor, SIGKILL);
+    _exit(1);
+}
+
+void end_case(const char * cause) {
+    std::snprintf(box->cause, sizeof box->cause, "%s", cause);
     _exit(1);
 }
 

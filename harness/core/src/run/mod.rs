@@ -4,6 +4,7 @@ mod bench;
 mod confirm;
 mod features;
 mod groups;
+mod rehearse;
 mod search;
 
 use crate::suite::finding_id;
@@ -23,26 +24,22 @@ const UNSTABLE_ONE_IN: u64 = 20;
 const INPUTS_NOT_COMPARED: &str = "inputs not compared";
 
 /// What every stage of a run shares.
-struct Run<'a, S: Suite> {
+pub struct Run<'a, S: Suite> {
     suite: &'a S,
     plan: &'a Plan<'a>,
-    hints: Hints,
+    /// The features of base and of head.
+ offered: [BTreeSet<String>; 2],
+ hints: Hints,
     /// The cases that are not generated: the user's, then the standing ones.
     inputs: Vec<S::Case>,
     benches: Benches<'a, S>,
 }
 
 pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
-    let benches = Benches::new(Bench::new(suite, plan.sides, plan.accepted));
-    let (offered, canary) = benches.with(|bench| Ok((bench.features()?, bench.failed_canary()?)))?;
-    let mut hints = Hints::new(&offered[0] & &offered[1], plan.constants);
-    (hints.head_features, hints.ops) = (offered[1].clone(), plan.ops.to_vec());
-    let inputs = plan.inputs.iter().map(|input| serde_json::from_value(input.case.clone()));
-    let inputs = [inputs.collect::<serde_json::Result<_>>()?, suite.standing_cases(&hints)?].concat();
-    let run = Run { suite, plan, hints, inputs, benches };
-
+    let run = Run::new(suite, plan)?;
+    let canary = run.benches.with(Bench::failed_canary)?;
     let searched = run.search()?;
-    let mut findings = features::findings(S::NAME, &offered);
+    let mut findings = features::findings(S::NAME, &run.offered);
     for finding in &mut findings {
         finding.accepted = plan.has_acceptance_of(&finding.id);
     }
@@ -129,7 +126,18 @@ fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Fin
     }
 }
 
-impl<S: Suite> Run<'_, S> {
+impl<'a, S: Suite> Run<'a, S> {
+    pub fn new(suite: &'a S, plan: &'a Plan) -> Result<Self> {
+        let benches = Benches::new(Bench::new(suite, plan.sides, plan.accepted));
+        let offered = benches.with(Bench::features)?;
+        let mut hints = Hints::new(&offered[0] & &offered[1], plan.constants);
+        (hints.head_features, hints.ops) = (offered[1].clone(), plan.ops.to_vec());
+        let given = plan.inputs.iter().map(|input| serde_json::from_value(input.case.clone()));
+        let inputs = [given.collect::<serde_json::Result<_>>()?, suite.standing_cases(&hints)?].concat();
+        Ok(Self { suite, plan, offered, hints, inputs, benches })
+    }
+
+    
     /// With one tree there is no base to share the blame: whatever is broken counts against it.
     fn class_of(&self, difference: &Difference<S::Case>) -> Class {
         if self.plan.single_tree && difference.class == Class::Preexisting {

@@ -111,7 +111,7 @@ fn parse_depfile(text: &str) -> Vec<String> {
     shlex::Shlex::new(&prerequisites).map(|path| if path.starts_with('/') { path } else { normalized(&path) }).collect()
 }
 
-fn normalized(path: &str) -> String {
+pub fn normalized(path: &str) -> String {
     let mut parts = Vec::new();
     for component in Path::new(path).components() {
         match component {

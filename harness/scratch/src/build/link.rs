@@ -3,7 +3,7 @@
 //! Each symbol that the part lacks is defined inside a guard page. A call or a read faults there,
 //! and the probe reports the symbol, so that the build can be widened.
 
-use super::{PROBE, Project, Unit, compile, failure};
+use super::{PROBE, Project, Recipe, Unit, compile, failure};
 use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
@@ -12,10 +12,11 @@ use std::collections::BTreeSet;
 const SLOT_BYTES: usize = 256;
 const PAGE_BYTES: usize = 1 << 16;
 
-pub fn link(project: &Project, objects: &[ContentId], libraries: &[String]) -> Result<ContentId> {
-    let cache = project.cache;
+pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result<ContentId> {
+    let (cache, libraries) = (project.cache, &recipe.libraries);
+    let form = if recipe.keeps_addresses { "-no-pie" } else { "-s" };
     let library_ids: Vec<_> = libraries.iter().map(|path| project.folder().files.0.get(path).copied()).collect();
-    let key = ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids));
+    let key = ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids, form));
     let _lock = cache.lock(&key)?;
     if let Some(program) = cache.recall(&key).filter(|program| cache.has(*program)) {
         return Ok(program);
@@ -27,8 +28,8 @@ pub fn link(project: &Project, objects: &[ContentId], libraries: &[String]) -> R
         let inputs = objects.iter().copied().chain([guard_page(project, &missing)?]);
         command.extend(inputs.map(|id| cache.blob_path(id).to_string_lossy().into_owned()));
         command.extend(["-Wl,--start-group".to_owned()].into_iter().chain(libraries.iter().cloned()));
-        command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined,--strip-all".into());
-        command.extend(["-pthread", "-fopenmp", "-ldl"].map(String::from));
+        command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined".into());
+        command.extend([form, "-pthread", "-fopenmp", "-ldl"].map(String::from));
         // An emulator then needs no copy of the target's libraries.
         let is_static = project.toolchain.is_cross() && libraries.iter().all(|path| path.ends_with(".a"));
         command.extend(is_static.then(|| "-static".to_owned()));

@@ -9,11 +9,13 @@ mod link;
 mod platform;
 mod shared;
 mod toolchain;
+mod trace;
 mod widen;
 
 pub use configure::{Project, is_build_file};
 pub use platform::Platform;
 pub use toolchain::Toolchain;
+pub use trace::{Function, Line, Traced};
 
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use compile::Object;
@@ -60,6 +62,8 @@ pub struct Recipe {
     pub library_sources: Vec<String>,
     /// What else decides the probe's results, such as the device that it opens.
     pub variant: Option<String>,
+    /// Link it with its symbols and line table, and to run at the addresses that they give.
+    pub keeps_addresses: bool,
     /// Files of ours that the probe is given as arguments.
     pub arguments: Vec<&'static str>,
     pub environment: Vec<(&'static str, OsString)>,
@@ -128,7 +132,7 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
         objects.extend(compile::unit(project, unit)?.into_iter().map(|object| (*role, object)));
     }
     let ids: Vec<ContentId> = objects.iter().map(|(_, object)| object.id).collect();
-    let program = link::link(project, &ids, &recipe.libraries)?;
+    let program = link::link(project, &ids, recipe)?;
 
     let read: HashSet<&str> = objects
         .iter()

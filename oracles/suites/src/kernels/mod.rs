@@ -27,7 +27,8 @@ macro_rules! embedded {
 }
 
 const PROBE_FILES: &[(&str, &str)] = &embedded!(
-    "probe": "kernels.cpp", "arena.h", "builders.h", "execution.h", "measure.h", "operand.h", "pacer.h", "pool.h"
+    "probe": "kernels.cpp", "arena.h", "builders.h", "execution.h", "measure.h", "operand.h", "pacer.h", "pool.h",
+    "teams.h"
 );
 const REFERENCE_FILES: &[(&str, &str)] = &embedded!(
     "reference": "reference.h", "shared.h", "formats.h", "trellis.inc", "reference.c", "attention.c", "formats.c",
@@ -43,6 +44,7 @@ impl Suite for Kernels {
     const DEFAULT_CASES: u64 = 12_000;
     const BATCH: u64 = 100;
     const REPEATS_CASES: bool = true;
+ const IS_TRACED: bool = true;
 
     fn may_read(&self, path: &str) -> bool {
         pinproof_llama::is_ggml_input(path)
@@ -102,6 +104,11 @@ impl Suite for Kernels {
 
     fn screen(&self, case: &Case) -> Request {
         report::request(case, Asked::Measures)
+    }
+
+    fn rehearsal(&self, case: &Case) -> Request {
+        let threads = case.threads.iter().copied().take(2).skip(usize::from(case.threads.len() > 1)).collect();
+        report::request(&Case { threads, ..case.clone() }, Asked::Nothing)
     }
 
     /// The count of working threads may vary, and a side that lacks the op has nothing to compare.

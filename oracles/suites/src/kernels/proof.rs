@@ -18,7 +18,7 @@ const TELLING: &str = "telling";
 const BY_REFERENCE: &str = "proof against the reference";
 const ACROSS_THREADS: &str = "proof across threads";
 const SUBJECT_DECODED: &str = "decoded by the subject";
-const NEAR_BOUND: &str = "within the bound by under half of it";
+const NEAR_BOUND: &str = "error above half the bound";
 
 /// Why a run's outputs prove nothing, if they do not.
 pub fn emptiness(report: &Report) -> Option<&'static str> {

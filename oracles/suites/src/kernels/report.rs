@@ -20,16 +20,18 @@ pub enum Asked {
     Values,
     /// Measures from the CPU, whatever the device.
     MeasuresOfCpu,
-}
+ /// Only that it runs.
+ Nothing, }
 
 pub fn request(case: &Case, asked: Asked) -> Request {
     let operand = |Operand { name, element, shape, fill, layout, below }: &Operand| {
         (name.clone(), element.clone(), fill.name(), *shape, *layout, *below)
     };
     let operands: Vec<_> = case.operands.iter().map(operand).collect();
-    let parallel = || case.threads.iter().copied().filter(|count| *count > 1);
-    let paced = parallel().min_by_key(|count| count.abs_diff(PACED_THREADS)).unwrap_or(0);
-    let has_reference = case.operands.iter().all(|operand| operand.fill != Fill::Extreme);
+    let is_measured = asked != Asked::Nothing;
+    let parallel = case.threads.iter().copied().filter(|count| *count > 1 && is_measured);
+    let paced = parallel.min_by_key(|count| count.abs_diff(PACED_THREADS)).unwrap_or(0);
+    let has_reference = is_measured && case.operands.iter().all(|operand| operand.fill != Fill::Extreme);
     let wanted = (&case.threads, paced, has_reference, asked == Asked::Values, asked != Asked::MeasuresOfCpu);
     let work = case.work().saturating_mul(NANOS_PER_WORK * case.threads.len() as u64);
     let limit = BASE_LIMIT + Duration::from_nanos(work).min(Duration::from_secs(600));

@@ -8,6 +8,7 @@ const REPACKED_TYPES: &[&str] = &["q4_0", "q8_0", "q4_K", "q2_K", "q5_K", "q6_K"
 const TILES: &[u32] = &[4, 8, 16, 16, 32, 32, 48, 64, 64, 128, 256];
 /// Repacking takes whole groups of rows.
 const INTERLEAVED_ROWS: u32 = 8;
+const LARGE: u32 = 32;
 const MULTIPLICATIONS: u32 = 5_000_000;
 
 struct Weights<'a> {
@@ -15,22 +16,27 @@ struct Weights<'a> {
     length: u32,
     rows: u32,
     is_repacked: bool,
-}
+    /// The fewest columns to meet them.
+    least: u32, }
 
 fn weights<'a>(draft: &mut Draft<'a, '_>) -> Weights<'a> {
     let element = draft.element([12, 12, 6, 70], REPACKED_TYPES);
     let percent = if REPACKED_TYPES.contains(&element.name) { 45 } else { 3 };
     let is_repacked = element.block > 1 && draft.maybe_set(percent, "repacked", &[1.0]);
     draft.room = MULTIPLICATIONS;
-    let (length, rows) = (draft.row(element.block, 8200), draft.extent(20, 60, TILES, 520));
-    Weights { element, length, rows: rows.next_multiple_of(if is_repacked { INTERLEAVED_ROWS } else { 1 }), is_repacked }
+    // Libraries and tiled kernels take over only when every extent is large.
+    let least = if draft.choices.chance(15) { LARGE } else { 1 };
+    let length = draft.row(element.block, 8200 / least.isqrt()).max(least);
+    let rows = draft.extent(20, 60, TILES, 520 / least.isqrt()) + least - 1;
+    Weights { element, length, rows: rows.next_multiple_of(if is_repacked { INTERLEAVED_ROWS } else { 1 }), is_repacked, least }
 }
 
 pub fn product(draft: &mut Draft) {
-    let Weights { element, length, rows, is_repacked } = weights(draft);
+    let Weights { element, length, rows, is_repacked, least } = weights(draft);
     // The output is measured element by element, so short rows must not make it huge.
     draft.room = draft.room.min(30_000 / rows);
-    let columns = draft.extent(9, 50, TILES, 260);
+    let columns = draft.extent(9, 50, TILES, 260) + least - 1;
+    draft.room /= least.isqrt();
     let batches = if is_repacked { [1, 1] } else { [draft.few(3, 30), draft.few(3, 20)] };
     let repeats = [draft.few(3, 30), if is_repacked { 1 } else { draft.few(2, 20) }];
     let (a_layout, b_layout) = (if is_repacked { Layout::Plain } else { draft.row_layout(20) }, draft.row_layout(20));

@@ -171,9 +171,9 @@ private:
             for (const operand & each : built.operands) {
                 tensors.push_back(each.memory);
             }
-            paced.emplace(tensors, threads);
+            paced.emplace(tensors, team::of(threads));
         }
-        expect_success(ggml_graph_compute(graph, &plan));
+        team::of(threads).run([&] { expect_success(ggml_graph_compute(graph, &plan)); });
         const bool is_sound = is_filled_with(work.start + work.size, work.room - work.size, unwritten);
         return {paced ? uint32_t(paced->workers()) : 0, is_sound ? damage::none : damage::past_work_buffer};
     }

@@ -4,9 +4,8 @@
 #pragma once
 
 #include "arena.h"
+#include "teams.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -14,9 +13,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <mutex>
 #include <utility>
 
@@ -24,7 +21,7 @@ namespace pinproof {
 
 class pacer {
 public:
-    pacer(const std::vector<region> & regions, int threads) : threads(threads) {
+    pacer(const std::vector<region> & regions, team & paced) : paced(paced) {
         current = this;
         for (const region & memory : regions) {
             gates.push_back({memory});
@@ -57,7 +54,7 @@ private:
     };
 
     // A thread that spins while it waits never looks idle.
-    static constexpr std::chrono::milliseconds longest_wait{3};
+    static constexpr int most_looks = 48;
 
     static void open(gate & each) {
         if (!std::exchange(each.is_open, true)) {
@@ -106,40 +103,19 @@ private:
     }
 
     void wait_for_the_others() const {
-        const auto deadline = std::chrono::steady_clock::now() + longest_wait;
+        
         // Twice, because a thread may wake another and fall asleep while they are being looked at.
-        for (int idle = 0; idle < 2 && std::chrono::steady_clock::now() < deadline;) {
+        for (int idle = 0, looks = 0; idle < 2 && looks < most_looks; looks++) {
             sched_yield();
-            if (held == threads) {
+            if (held == paced.threads) {
                 return;
             }
-            idle = is_another_running() ? 0 : idle + 1;
+            idle = paced.is_another_running() ? 0 : idle + 1;
         }
-    }
-
-    // Without allocating, since this is a signal handler.
-    static bool is_another_running() {
-        const int tasks = ::open("/proc/self/task", O_RDONLY | O_DIRECTORY);
-        alignas(dirent64) char entries[4096];
-        const long size = syscall(SYS_getdents64, tasks, entries, sizeof entries), own = syscall(SYS_gettid);
-        bool is_running = false;
-        for (long at = 0; at < size && !is_running; at += reinterpret_cast<dirent64 *>(entries + at)->d_reclen) {
-            const long task = std::atol(reinterpret_cast<dirent64 *>(entries + at)->d_name);
-            if (task != 0 && task != own) {
-                char text[64] = {};
-                std::snprintf(text, sizeof text, "%ld/stat", task);
-                const int file = openat(tasks, text, O_RDONLY);
-                const char * end_of_name = read(file, text, sizeof text - 1) > 0 ? std::strrchr(text, ')') : nullptr;
-                is_running = end_of_name && end_of_name[2] != 'S';
-                close(file);
-            }
-        }
-        close(tasks);
-        return is_running;
     }
 
     static inline pacer * current;
-    const int threads;
+    team & paced;
     std::vector<gate> gates;
     struct sigaction previous;
     std::mutex lock;

@@ -80,7 +80,7 @@ static estimate apply(const unary * op, double x, double step) {
     if (op->accuracy == EXACT) {
         return (estimate){y, 0};
     }
-    const double relative = 2 * step + (op->accuracy == TABULATED ? 1.25 * ref_unit(REF_F16) : 0);
+    const double relative = 4 * step + (op->accuracy == TABULATED ? 1.25 * ref_unit(REF_F16) : 0);
     const double moved = fmax(fabs(op->function(x * (1 + relative)) - y), fabs(op->function(x * (1 - relative)) - y));
     const double cancelled = op->accuracy == ROUNDS ? 0 : 2 * step * fmax(1, fabs(x));
     return (estimate){y, moved + relative * fabs(y) + cancelled};

@@ -1,0 +1,119 @@
+//! Which changed lines a suite ran. One file of kernels holds dozens of ops and several processors' code, so
+//! having compiled it says little.
+
+use pinproof_scratch::build::{Function, Line, Traced};
+use regex::{Captures, Regex};
+use similar::{Algorithm, DiffOp};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A line of head, or the gap before one where lines were removed.
+#[derive(Debug, PartialEq)]
+enum Edit {
+    Line(u32),
+    GapBefore(u32),
+}
+
+pub struct ChangedLines(BTreeMap<String, Vec<(u32, Line)>>);
+
+#[derive(Default)]
+pub struct Reach {
+    /// Whether any changed function ran.
+    pub has_run_some: bool,
+    /// Traced files whose changed code all ran, or that changed only in comments.
+    pub examined: BTreeSet<String>,
+    /// The other traced files, each with its first changed line that did not run, if it has code at all.
+    pub missed: BTreeMap<String, Option<u32>>,
+}
+
+impl Reach {
+    pub fn caveat(&self) -> Option<String> {
+        let place = |(file, line): (&String, &Option<u32>)| line.map_or(file.clone(), |line| format!("{file}:{line}"));
+        let places: Vec<String> = self.missed.iter().map(place).collect();
+        (!places.is_empty()).then(|| format!("no case was seen to run the changed code at: {}", places.join(", ")))
+    }
+}
+
+impl ChangedLines {
+    /// `texts` gives a file's text in base and in head.
+    pub fn of(traced: &Traced, texts: impl Fn(&str) -> [String; 2]) -> Self {
+        let lines = |file: &String| {
+            let locate = |edit| match edit {
+                Edit::Line(number) => (number, traced.line(file, number)),
+                Edit::GapBefore(number) => (number, traced.gap_before(file, number)),
+            };
+            (file.clone(), edits(&texts(file)).into_iter().map(locate).collect())
+        };
+        Self(traced.files().map(lines).collect())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Line> {
+        self.0.values().flatten().map(|(_, line)| line)
+    }
+
+    /// Whether running more cases could change the reach.
+    pub fn awaits_more(&self, entered: &BTreeSet<Function>) -> bool {
+        self.all().any(|line| matches!(line, Line::In(functions) if functions.is_disjoint(entered)))
+    }
+
+    /// Declarations, tables and macros count as examined only together with changed code that ran.
+    pub fn reach(&self, entered: &BTreeSet<Function>) -> Reach {
+        let has_run = |line: &Line| matches!(line, Line::In(functions) if !functions.is_disjoint(entered));
+        let mut reach = Reach { has_run_some: self.all().any(has_run), ..Reach::default() };
+        for (file, lines) in &self.0 {
+            let missed = lines.iter().find(|(_, line)| *line != Line::Outside && !has_run(line));
+            if missed.is_none() && (reach.has_run_some || lines.is_empty()) {
+                reach.examined.insert(file.clone());
+            } else {
+                reach.missed.insert(file.clone(), missed.map(|(number, _)| *number));
+            }
+        }
+        reach
+    }
+}
+
+/// Each line that is not blank, without comments and spacing, and with its number.
+fn code_lines(text: &str) -> (Vec<u32>, Vec<String>) {
+    let token = Regex::new(r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(//.*|/\*(?s:.*?)\*/)"#).expect("a valid pattern");
+    let blank = |found: &Captures| found.get(1).map_or(found[0].to_owned(), |comment| comment.as_str().replace(|c| c != '\n', " "));
+    let code = token.replace_all(text, blank);
+    let lines = (1..).zip(code.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")));
+    lines.filter(|(_, line)| !line.is_empty()).unzip()
+}
+
+fn edits([base, head]: &[String; 2]) -> Vec<Edit> {
+    let ((_, before), (numbers, after)) = (code_lines(base), code_lines(head));
+    let number = |place: usize| numbers.get(place).copied().unwrap_or(u32::MAX);
+    let edits_of = |step: &DiffOp| match *step {
+        DiffOp::Equal { .. } => Vec::new(),
+        DiffOp::Delete { new_index, .. } => vec![Edit::GapBefore(number(new_index))],
+        // The preprocessor keeps no trace of a condition, or of where the later lines of a macro were.
+        _ => step
+            .new_range()
+            .map(|place| {
+                let is_directive = after[place].starts_with('#') || (place > 0 && after[place - 1].ends_with('\\'));
+                if is_directive { Edit::GapBefore(number(place)) } else { Edit::Line(number(place)) }
+            })
+            .collect(),
+    };
+    similar::capture_diff_slices(Algorithm::Patience, &before, &after).iter().flat_map(edits_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn between(base: &str, head: &str) -> Vec<Edit> {
+        edits(&[base.into(), head.into()])
+    }
+
+    #[test]
+    fn comments_and_spacing_are_no_edit() {
+        assert_eq!(between("a = 1;\nb = \"//x\";\n", "/* one\ntwo */\na  = 1; // it's\r\n\n  b = \"//x\";"), []);
+    }
+
+    #[test]
+    fn edits_have_the_line_numbers_of_head() {
+        assert_eq!(between("a;\nb = \"//x\";\n", "// new\na;\nb = \"//y\";\n"), [Edit::Line(3)]);
+        assert_eq!(between("a;\nb;\nc;\n", "a;\n\nc;\n"), [Edit::GapBefore(3)]);
+    }
+}
