@@ -123,7 +123,9 @@ impl SuiteReport {
             reason,
             cases: 0,
             seconds: 0.0,
-            features: BTreeMap::new(), measurements: BTreeMap::new(), caveats: Vec::new(),
+            features: BTreeMap::new(),
+            measurements: BTreeMap::new(),
+            caveats: Vec::new(),
             unusable_inputs: Vec::new(),
             input_hashes: None,
         }

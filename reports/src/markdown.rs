@@ -28,16 +28,20 @@ fn context(evidence: &Evidence) -> String {
     }
     let environment = &evidence.environment;
     items.push(format!("- Seed {}, {}, {}", evidence.seed, code(&environment.compiler), code(&environment.cpu)));
-    for (name, value) in [("Target", &environment.target), ("Runner", &environment.runner), ("Device", &environment.device)] {
+    for (name, value) in
+        [("Target", &environment.target), ("Runner", &environment.runner), ("Device", &environment.device)]
+    {
         items.extend(value.iter().map(|value| format!("- {name}: {}", code(value))));
     }
     for suite in &evidence.suites {
         let (name, status, reason) = (code(&suite.name), suite.status.name(), code(&suite.reason));
         items.push(format!("- Suite {name}: {status}, {} cases in {:.1} s; {reason}", suite.cases, suite.seconds));
         items.extend(suite.caveats.iter().map(|caveat| format!("  - {}", code(caveat))));
-        let measured = |(name, value): (&String, &serde_json::Value)| format!("  - {}: {}", code(name), code(&value.to_string()));
+        let measured =
+            |(name, value): (&String, &serde_json::Value)| format!("  - {}: {}", code(name), code(&value.to_string()));
         items.extend(suite.measurements.iter().map(measured));
-        items.extend(suite.unusable_inputs.iter().map(|file| format!("  - Neither side can use a part of {}", code(file))),
+        items.extend(
+            suite.unusable_inputs.iter().map(|file| format!("  - Neither side can use a part of {}", code(file))),
         );
     }
     items.join("\n")

@@ -3,8 +3,8 @@
 use crate::acceptance::Acceptances;
 use crate::output::{Output, Written};
 use crate::probes::{Attempt, Failure, Probes};
-use crate::traced_reach::{ChangedLines, Reach};
 use crate::reach::Change;
+use crate::traced_reach::{ChangedLines, Reach};
 use crate::{Context, Result, inputs, sides};
 use pinproof_core::{Budget, Check, Outcome, Plan, UserCase};
 use pinproof_reports::{
@@ -144,12 +144,14 @@ impl Session<'_> {
         };
         let lines = ChangedLines::of(&traced, |path| self.change.texts(path, self.context.cache));
         let is_enough = || traced.entered().is_ok_and(|entered| !lines.awaits_more(&entered));
-        let rehearsed = if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, outcome.cases, &is_enough) };
+        let rehearsed =
+            if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, outcome.cases, &is_enough) };
         let entered = traced.entered()?;
         Ok(Ok(rehearsed.map(|()| lines.reach(&entered))))
     }
 
-    fn run(&mut self,
+    fn run(
+        &mut self,
         check: &dyn Check,
         reason: &str,
         inputs: &[UserCase],
@@ -167,7 +169,9 @@ impl Session<'_> {
                 budget: self.request.budget,
                 exact: self.request.exact,
                 constants: &self.change.constants(&sides, self.context.cache),
-                ops: &self.request.ops, inputs, accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
+                ops: &self.request.ops,
+                inputs,
+                accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
                 progress: self.context.progress,
             };
             let started = Instant::now();
@@ -195,7 +199,9 @@ impl Session<'_> {
         Ok(SuiteReport {
             cases: outcome.cases,
             seconds: elapsed.as_millis() as f64 / 1000.0,
-            features: outcome.counts, measurements: outcome.measurements, caveats: outcome.caveats,
+            features: outcome.counts,
+            measurements: outcome.measurements,
+            caveats: outcome.caveats,
             unusable_inputs: outcome.unusable_inputs.into_iter().collect(),
             input_hashes: Some(input_hashes(&sides)),
             ..SuiteReport::idle(check.name(), status, outcome.failure.unwrap_or(reason.into()))
@@ -208,8 +214,11 @@ fn input_hashes([base, head]: &[Executable; 2]) -> InputHashes {
 }
 
 fn environment(toolchain: &Toolchain) -> Environment {
- let Platform { target, runner, device } = toolchain.platform.clone();
- Environment { target, runner, device,
+    let Platform { target, runner, device } = toolchain.platform.clone();
+    Environment {
+        target,
+        runner,
+        device,
         pinproof: env!("CARGO_PKG_VERSION").into(),
         compiler: toolchain.versions[0].clone(),
         flags: toolchain.cmake_options.clone(),

@@ -1,8 +1,8 @@
 //! The output folder: `evidence.json`, `report.md`, `findings/` and `logs/`.
 
 use crate::{Error, Result, project_top, stored};
-use pinproof_scratch::build::Platform;
 use pinproof_reports::{Environment, Evidence, Finding, SCHEMA_VERSION, Side, markdown};
+use pinproof_scratch::build::Platform;
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{Cache, IoContext, write_atomically};
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,11 @@ pub struct FindingFile {
 impl FindingFile {
     pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
         let Environment { flags, target, runner, device, .. } = evidence.environment.clone();
-        Self { schema_version: SCHEMA_VERSION, base: evidence.base.clone(), head: evidence.head.clone(), cmake_options: flags,
+        Self {
+            schema_version: SCHEMA_VERSION,
+            base: evidence.base.clone(),
+            head: evidence.head.clone(),
+            cmake_options: flags,
             platform: Platform { target, runner, device },
             exact: evidence.exact,
             finding: finding.clone(),

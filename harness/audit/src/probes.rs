@@ -79,7 +79,12 @@ impl<'a> Probes<'a> {
     }
 
     /// A probe that traces the code in `files`, if the check compiles any of them.
-    pub fn traced(&self, tree: &SubjectTree, check: &dyn Check, files: &BTreeSet<String>) -> Result<Built<Option<Traced>>> {
+    pub fn traced(
+        &self,
+        tree: &SubjectTree,
+        check: &dyn Check,
+        files: &BTreeSet<String>,
+    ) -> Result<Built<Option<Traced>>> {
         let id = tree.files.id();
         match &self.projects[&id] {
             Ok(project) => contained(Traced::build(project, &self.recipes[&(id, check.name())], files)),
@@ -106,15 +111,12 @@ impl<'a> Probes<'a> {
     }
 
     /// Runs `work`, and runs it again with a wider build for as long as it reaches unbuilt code.
-    pub fn widening<T>(
-        &mut self,
-        mut work: impl FnMut(&mut Self) -> Result<Attempt<T>>,
-    ) -> Result<Built<T>> {
+    pub fn widening<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<Attempt<T>>) -> Result<Built<T>> {
         loop {
             let error = match work(self)? {
                 Ok(Ok(done)) => return Ok(Ok(done)),
                 Ok(Err(pinproof_core::Error::Usage(message))) => return Err(crate::Error::Usage(message)),
- Ok(Err(error)) => error,
+                Ok(Err(error)) => error,
                 Err(failure) => return Ok(Err(failure)),
             };
             if !self.widen(&error) {

@@ -19,8 +19,9 @@ pub struct Change<'a> {
     pub in_subject: BTreeSet<String>,
     outside: BTreeSet<String>,
     examined: BTreeSet<String>,
- /// Some changed code was examined, if only a part of a file.
- has_run_some: bool, }
+    /// Some changed code was examined, if only a part of a file.
+    has_run_some: bool,
+}
 
 impl<'a> Change<'a> {
     pub fn between(sides: &'a [Resolved; 2]) -> Self {
@@ -31,7 +32,13 @@ impl<'a> Change<'a> {
             let paths = base.changed_paths(&head).into_iter().filter(|path| !path.starts_with(acceptance::FOLDER));
             paths.map(str::to_owned).collect()
         };
-        Self { sides, in_subject: changed(inner), outside: changed(outer), examined: BTreeSet::new(), has_run_some: false }
+        Self {
+            sides,
+            in_subject: changed(inner),
+            outside: changed(outer),
+            examined: BTreeSet::new(),
+            has_run_some: false,
+        }
     }
 
     /// Notes that a suite ran these probes to its end. Of a file that was not traced, a header counts only if it is
@@ -42,7 +49,8 @@ impl<'a> Change<'a> {
         let own: HashSet<_> =
             read().filter(|path| !path.ends_with(".h") && !path.ends_with(".hpp")).map(|path| stem(path)).collect();
         let is_traced = |path: &String| traced.examined.contains(path) || traced.missed.contains_key(path);
-        let whole: BTreeSet<String> = read().filter(|path| own.contains(&stem(path)) && !is_traced(path)).cloned().collect();
+        let whole: BTreeSet<String> =
+            read().filter(|path| own.contains(&stem(path)) && !is_traced(path)).cloned().collect();
         self.has_run_some |= traced.has_run_some || !whole.is_disjoint(&self.in_subject);
         self.examined.extend(whole.into_iter().chain(traced.examined));
     }

@@ -73,8 +73,11 @@ impl ChangedLines {
 
 /// Each line that is not blank, without comments and spacing, and with its number.
 fn code_lines(text: &str) -> (Vec<u32>, Vec<String>) {
-    let token = Regex::new(r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(//.*|/\*(?s:.*?)\*/)"#).expect("a valid pattern");
-    let blank = |found: &Captures| found.get(1).map_or(found[0].to_owned(), |comment| comment.as_str().replace(|c| c != '\n', " "));
+    let token =
+        Regex::new(r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(//.*|/\*(?s:.*?)\*/)"#).expect("a valid pattern");
+    let blank = |found: &Captures| {
+        found.get(1).map_or(found[0].to_owned(), |comment| comment.as_str().replace(|c| c != '\n', " "))
+    };
     let code = token.replace_all(text, blank);
     let lines = (1..).zip(code.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")));
     lines.filter(|(_, line)| !line.is_empty()).unzip()

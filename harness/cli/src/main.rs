@@ -56,7 +56,8 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         Command::Check(options) => {
             let request = options.request()?;
             let open = |path| dispatch::Update::open(path, &request.platform);
-            let (written, update) = audit(arguments, &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
+            let (written, update) =
+                audit(arguments, &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
             update.map(|update| update.write(&written.evidence, options.ops())).transpose()?;
             verdict(written)
         }

@@ -90,8 +90,10 @@ impl Suite for Toy {
 
 fn with_sides<T>(bodies: [&'static str; 2], work: impl FnOnce(&[Executable; 2]) -> T) -> T {
     let cache = Cache::open(std::path::Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap();
-    let (toolchain, tree) =
-        (Toolchain::detect(Vec::new(), Default::default()).unwrap(), SubjectTree { files: Manifest::default(), location: None });
+    let (toolchain, tree) = (
+        Toolchain::detect(Vec::new(), Default::default()).unwrap(),
+        SubjectTree { files: Manifest::default(), location: None },
+    );
     work(&bodies.map(|body| {
         let project = Project::configure(&tree, &toolchain, &cache).unwrap();
         build_all(&[(&project, &Suite::recipe(&Toy(body), &project).unwrap())], &|_, _| ()).remove(0).unwrap()
@@ -106,7 +108,8 @@ fn run_on(sides: &[Executable; 2]) -> Result<Outcome> {
         seed: 0,
         budget,
         exact: false,
-        constants: &[], ops: &[],
+        constants: &[],
+        ops: &[],
         inputs: &[],
         accepted: &[],
         progress: &(),

@@ -92,9 +92,11 @@ impl ProbeBuild<'_> {
         let advice = format!("--device {device}: its backend cannot be configured here; install {needs}");
         let built = self.project.build_shared("ggml", &[option], is_ggml_input, &advice)?;
         self.recipe.libraries = built.to_link;
-        self.recipe.library_sources = files.paths().filter(|path| backend_of(path) == Some(backend)).map(String::from).collect();
+        self.recipe.library_sources =
+            files.paths().filter(|path| backend_of(path) == Some(backend)).map(String::from).collect();
         let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let folders = [built.folder].into_iter().chain(std::env::split_paths(&inherited).filter(|path| path.is_absolute()));
+        let folders =
+            [built.folder].into_iter().chain(std::env::split_paths(&inherited).filter(|path| path.is_absolute()));
         self.recipe.environment.extend(std::env::join_paths(folders).map(|path| ("LD_LIBRARY_PATH", path)));
         Ok(())
     }

@@ -32,7 +32,9 @@ const COMMON_SUPPORT: &[&str] = &["common/common.cpp", "common/log.cpp", "common
 
 /// A probe's recipe, step by step.
 pub struct ProbeBuild<'a> {
-    pub(crate) project: &'a Project<'a>, pub(crate) recipe: Recipe, }
+    pub(crate) project: &'a Project<'a>,
+    pub(crate) recipe: Recipe,
+}
 
 impl<'a> ProbeBuild<'a> {
     /// The probe server alone. `files` are the suite's own.
@@ -51,7 +53,10 @@ impl<'a> ProbeBuild<'a> {
     /// The probe server, the samplers and grammar engine, and a vocabulary.
     pub fn new(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Result<Self> {
         let mut build = Self::bare(project, &[&SHARED_FILES, files].concat());
-        build.recipe.files.extend(VOCABULARIES.map(|(name, has_end_of_turn)| (name, vocabulary::to_gguf(has_end_of_turn))));
+        build
+            .recipe
+            .files
+            .extend(VOCABULARIES.map(|(name, has_end_of_turn)| (name, vocabulary::to_gguf(has_end_of_turn))));
         build.recipe.arguments = VOCABULARIES.map(|(name, _)| name).into();
         if build.is_prebuilt() {
             build.link_prebuilt(&["/libllama.so", "/libggml-base.so"])?;
@@ -146,13 +151,11 @@ impl<'a> ProbeBuild<'a> {
     }
 
     /// Links every static library, and the shared ones in `needed`.
- pub(crate) fn link_prebuilt(&mut self, needed: &[&str]) -> Result<()> {
+    pub(crate) fn link_prebuilt(&mut self, needed: &[&str]) -> Result<()> {
         let tree = &self.project.tree;
         let linkable = |path: &&str| is_library(path) && (path.ends_with(".a") || path.ends_with(".so"));
         // Loadable backends are not linked against, and may need drivers that this machine lacks.
-        let is_needed = |path: &&str| {
-            path.ends_with(".a") || needed.iter().any(|name| path.ends_with(name))
-        };
+        let is_needed = |path: &&str| path.ends_with(".a") || needed.iter().any(|name| path.ends_with(name));
         self.recipe.libraries =
             tree.files.paths().filter(linkable).filter(is_needed).map(|path| format!("{SUBJECT}{path}")).collect();
         let tops = [self.project.path()?.join(SUBJECT)].into_iter().chain(tree.location.clone());

@@ -2,13 +2,14 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod kernels;
 mod recall;
 mod speed;
 #[path = "../../tests/cli/support.rs"]
 mod support;
 mod throughput;
 
-const SECTIONS: [(&str, fn()); 7] = [
+const SECTIONS: &[(&str, fn())] = &[
     ("cold", speed::cold),
     ("again", speed::again),
     ("memory", speed::memory),
@@ -16,14 +17,18 @@ const SECTIONS: [(&str, fn()); 7] = [
     ("faults", recall::faults),
     ("seeds", recall::seeds),
     ("releases", recall::releases),
+    ("kernel-budget", kernels::budget),
+    ("kernel-throughput", kernels::throughput),
+    ("kernel-faults", kernels::faults),
+    ("kernel-alarms", kernels::alarms),
 ];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let names = SECTIONS.map(|(name, _)| name);
+    let names: Vec<&str> = SECTIONS.iter().map(|(name, _)| *name).collect();
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
     for (name, section) in
-        SECTIONS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|other| other == name))
+        SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|other| other == name))
     {
         println!("\n== {name}");
         section();

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 /// Replace `from`, which occurs once in the file, by `to`.
 #[derive(Deserialize)]
-struct Fault {
-    from: String,
-    to: String,
+pub struct Fault {
+    pub from: String,
+    pub to: String,
 }
 
 pub fn faults() {

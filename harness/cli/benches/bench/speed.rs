@@ -79,13 +79,17 @@ fn resident_kib(pid: &str) -> u64 {
     own.unwrap_or(0) + children.split_whitespace().map(resident_kib).sum::<u64>()
 }
 
-pub fn memory() {
-    let (place, audit) = (Workplace::new(), format!("audit --base {OLD} --head {NEW}"));
-    place.evidence(&format!("{audit} --cases 1"));
-    let (mut child, mut peak) = (place.command(&audit).stdout(Stdio::null()).spawn().unwrap(), 0);
+pub fn peak_mib(mut command: Command) -> u64 {
+    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0);
     while child.try_wait().unwrap().is_none() {
         peak = peak.max(resident_kib(&child.id().to_string()));
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(50));
     }
-    println!("peak of pinproof and its probes together: {} MiB (target 1024)", peak / 1024);
+    peak / 1024
+}
+
+pub fn memory() {
+    let (place, audit) = (Workplace::new(), format!("audit --base {OLD} --head {NEW} --suite grammar,sampler"));
+    place.evidence(&format!("{audit} --cases 1"));
+    println!("peak of pinproof and its probes together: {} MiB (target 1024)", peak_mib(place.command(&audit)));
 }

@@ -96,7 +96,10 @@ fn a_change_that_nothing_examines_is_never_clear() {
     let kernel = "head/ggml/src/ggml-cuda/ggml-cuda.cu";
     place.write(kernel, place.read(kernel) + "int added;\n");
     assert_eq!(place.evidence("audit --base base --head head").verdict, Verdict::Inconclusive);
-    assert_eq!(place.evidence("audit --base base --head head --suite grammar,sampler --cases 50").verdict, Verdict::Inconclusive);
+    assert_eq!(
+        place.evidence("audit --base base --head head --suite grammar,sampler --cases 50").verdict,
+        Verdict::Inconclusive
+    );
 }
 
 #[test]

@@ -18,14 +18,19 @@ fn with_fork() -> Workplace {
     let (table, mut text) = ("fork/ggml/src/ggml.c", place.read("fork/ggml/src/ggml.c"));
     for (id, name, block, bytes) in types {
         let entry = regex::Regex::new(&format!(r"(?s)\n    \[{id}\] = \{{.*?\}}")).unwrap();
-        let new = format!("\n[{id}] = {{ .type_name = \"{name}\", .blck_size = {block}, .type_size = {bytes}, .is_quantized = true }}");
+        let new = format!(
+            "\n[{id}] = {{ .type_name = \"{name}\", .blck_size = {block}, .type_size = {bytes}, .is_quantized = true }}"
+        );
         text = entry.replace(&text, new).into();
     }
     place.write(table, text);
     let builders = regex::Regex::new(r"(?s)\nggml_tensor \* ggml_\w+\(.*?\)").unwrap();
     let declarations: String = builders.find_iter(source).map(|found| format!("{};", found.as_str())).collect();
     let header = "fork/ggml/include/ggml-cpu.h";
-    place.write(header, format!("{}\n#ifdef __cplusplus\nextern \"C\" {{{declarations}\n}}\n#endif\n", place.read(header)));
+    place.write(
+        header,
+        format!("{}\n#ifdef __cplusplus\nextern \"C\" {{{declarations}\n}}\n#endif\n", place.read(header)),
+    );
     place
 }
 
@@ -37,7 +42,9 @@ fn dispatch(place: &Workplace) -> (Verdict, Value) {
 #[test]
 fn added_ops_are_judged_although_base_lacks_them() {
     let place = with_fork();
-    let audit = format!("audit --base {GGML} --head fork {PUBLISHED} --op attn_score_tbq,attn_score_polar,attn_score_polar_preht");
+    let audit = format!(
+        "audit --base {GGML} --head fork {PUBLISHED} --op attn_score_tbq,attn_score_polar,attn_score_polar_preht"
+    );
     let evidence = place.evidence(&audit);
     assert_eq!(evidence.verdict, Verdict::Clear, "{:#?}", lines(evidence.blocking()));
     assert!(evidence.findings.iter().all(|finding| finding.class == Class::Benign));
@@ -57,26 +64,51 @@ fn dispatch_evidence_keeps_its_prose_and_follows_the_measurements() {
     });
     place.write("verify/cpu.json", format!("\u{feff}{stale:#}").replace('\n', "\r\n"));
     let (verdict, file) = dispatch(&place);
-    assert_eq!((verdict, &file["runtimeReady"], &file["sourceOfTruth"]), (Verdict::Clear, &json!(true), &stale["sourceOfTruth"]));
+    assert_eq!(
+        (verdict, &file["runtimeReady"], &file["sourceOfTruth"]),
+        (Verdict::Clear, &json!(true), &stale["sourceOfTruth"])
+    );
     for (key, capability, outputs) in [("qjl", "qjl_full", 24_576), ("fused_attn", "fused_attn", 32_768)] {
         let entry = &file["kernels"][key];
-        let fields = ["runtimeCapabilityKey", "smokeOutputs", "bitMismatchesST_vs_MT", "anyNaN", "status", "smokeTarget"];
-        assert_eq!(json!(fields.map(|field| &entry[field])), json!([capability, outputs, 0, false, "runtime-ready", "ours"]));
+        let fields =
+            ["runtimeCapabilityKey", "smokeOutputs", "bitMismatchesST_vs_MT", "anyNaN", "status", "smokeTarget"];
+        assert_eq!(
+            json!(fields.map(|field| &entry[field])),
+            json!([capability, outputs, 0, false, "runtime-ready", "ours"])
+        );
         assert!((1e-9..1e-3).contains(&entry["maxDiff"].as_f64().unwrap()) && entry["threadsThatWorked"] == 24);
     }
     assert_eq!(file["kernels"]["fused_attn"]["note"], "Kept.");
 
     let original = place.read(FORK);
     for (from, to, verdict, objection) in [
-        ("work = thread; work < ggml_nrows(q); work += threads", "work = 0; work < ggml_nrows(q) && !thread && threads; work++", Verdict::Inconclusive, "only one thread worked"),
-        ("v ? mixed : scores;", "v ? mixed : scores;\nif (v) static_cast<float *>(result->data)[ggml_nelements(result)] = 1;", Verdict::Blocked, "writes outside its buffers"),
-        ("total += score = std::exp(score - top);", "total += score = k->ne[1] < 20 ? 1 : std::exp(score - top);", Verdict::Blocked, "are wrong"),
+        (
+            "work = thread; work < ggml_nrows(q); work += threads",
+            "work = 0; work < ggml_nrows(q) && !thread && threads; work++",
+            Verdict::Inconclusive,
+            "only one thread worked",
+        ),
+        (
+            "v ? mixed : scores;",
+            "v ? mixed : scores;\nif (v) static_cast<float *>(result->data)[ggml_nelements(result)] = 1;",
+            Verdict::Blocked,
+            "writes outside its buffers",
+        ),
+        (
+            "total += score = std::exp(score - top);",
+            "total += score = k->ne[1] < 20 ? 1 : std::exp(score - top);",
+            Verdict::Blocked,
+            "are wrong",
+        ),
     ] {
         place.write(FORK, &original);
         place.edit(FORK, from, to);
         let (given, file) = dispatch(&place);
         let entry = &file["kernels"]["fused_attn"];
-        assert!(given == verdict && file["runtimeReady"] == false && entry["runtimeReady"] == false, "{given:?}: {file:#}");
+        assert!(
+            given == verdict && file["runtimeReady"] == false && entry["runtimeReady"] == false,
+            "{given:?}: {file:#}"
+        );
         assert!(entry["notReadyBecause"].to_string().contains(objection), "{entry:#}");
     }
 }

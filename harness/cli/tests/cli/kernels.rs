@@ -39,7 +39,9 @@ fn upstream_is_clear_against_itself_and_its_own_defects_are_told_once() {
     assert!(place.run(&format!("replay {}", split.id)).stdout.contains("REPRODUCED: preexisting"));
 
     let suite = kernels(&evidence);
-    for fact in ["flash_attn_ext: flat softmax", "flash_attn_ext: proof across threads", "mul_mat: decoded by the subject"] {
+    for fact in
+        ["flash_attn_ext: flat softmax", "flash_attn_ext: proof across threads", "mul_mat: decoded by the subject"]
+    {
         assert!(suite.features[fact] > 20, "{fact}");
     }
     let [caveat] = &suite.caveats[..] else { panic!("{:?}", suite.caveats) };
@@ -59,7 +61,11 @@ fn faults_in_attention_are_found_with_small_shapes() {
         place.write(&file, &original);
         place.edit(&file, faults[name]["from"].as_str().unwrap(), faults[name]["to"].as_str().unwrap());
         let evidence = place.evidence("audit --base base --head head --op flash_attn_ext --cases 100");
-        assert!(evidence.blocking().any(|finding| finding.title.contains(title)), "{name}: {:#?}", lines(evidence.blocking()));
+        assert!(
+            evidence.blocking().any(|finding| finding.title.contains(title)),
+            "{name}: {:#?}",
+            lines(evidence.blocking())
+        );
     }
 }
 
@@ -67,24 +73,39 @@ fn faults_in_attention_are_found_with_small_shapes() {
 fn overruns_aborts_deadlocks_and_refusals_are_outcomes() {
     let place = with_head();
     let planner = "head/ggml/src/ggml-cpu/ggml-cpu.c";
-    place.edit(planner, "cplan.work_size  = work_size;", "cplan.work_size  = cgraph->nodes[0]->op == GGML_OP_SOFT_MAX ? 0 : work_size;");
+    place.edit(
+        planner,
+        "cplan.work_size  = work_size;",
+        "cplan.work_size  = cgraph->nodes[0]->op == GGML_OP_SOFT_MAX ? 0 : work_size;",
+    );
     let dispatch = "    // extra_buffer op?";
     let planted = "if (tensor->op == GGML_OP_SCALE && tensor->ne[0] > 20) GGML_ABORT(\"long\");\n\
                    if (tensor->op == GGML_OP_RMS_NORM && params->ith == 2) { ggml_barrier(params->threadpool); ggml_barrier(params->threadpool); }\n";
     place.edit(planner, dispatch, &format!("{planted}{dispatch}"));
     let support = "    // check extra buffer types";
-    place.edit("head/ggml/src/ggml-cpu/ggml-cpu.cpp", support, &format!("if (op->op == GGML_OP_NORM && op->ne[1] > 2) return false;\n{support}"));
+    place.edit(
+        "head/ggml/src/ggml-cpu/ggml-cpu.cpp",
+        support,
+        &format!("if (op->op == GGML_OP_NORM && op->ne[1] > 2) return false;\n{support}"),
+    );
 
     let evidence = place.evidence("audit --base base --head head --op soft_max,scale,norm,rms_norm --cases 60");
-    let told: Vec<_> = evidence.blocking().map(|finding| (&*finding.signature.site, &*finding.signature.head)).collect();
-    for expected in
-        [("soft_max", "overruns its work buffer"), ("scale", "crashes (abort)"), ("rms_norm", "crashes (deadlock)"), ("norm", "refuses")]
-    {
+    let told: Vec<_> =
+        evidence.blocking().map(|finding| (&*finding.signature.site, &*finding.signature.head)).collect();
+    for expected in [
+        ("soft_max", "overruns its work buffer"),
+        ("scale", "crashes (abort)"),
+        ("rms_norm", "crashes (deadlock)"),
+        ("norm", "refuses"),
+    ] {
         assert!(told.contains(&expected), "{expected:?} in {told:#?}");
     }
     assert!(evidence.blocking().any(|finding| finding.title.starts_with("scale(a 21,")));
     assert_eq!(place.run("accept --all --reason planted").code, 0);
-    assert_eq!(place.evidence("audit --base base --head head --op scale,norm --cases 60 --seed 1").verdict, Verdict::Clear);
+    assert_eq!(
+        place.evidence("audit --base base --head head --op scale,norm --cases 60 --seed 1").verdict,
+        Verdict::Clear
+    );
 }
 
 #[test]

@@ -15,7 +15,11 @@ fn probes_compile_without_warnings() {
         "oracles/llama/src/probe",
         "oracles/suites/src/grammar/probe",
         "oracles/suites/src/sampler/probe",
-        "oracles/suites/src/kernels/probe", "oracles/suites/src/kernels/reference", "harness/scratch/src/build", "harness/cli/benches/bench", "harness/cli/tests/cli",
+        "oracles/suites/src/kernels/probe",
+        "oracles/suites/src/kernels/reference",
+        "harness/scratch/src/build",
+        "harness/cli/benches/bench",
+        "harness/cli/tests/cli",
     ];
     let files = folders.iter().flat_map(|folder| top.join(folder).read_dir().unwrap()).map(|file| file.unwrap().path());
     let sources: Vec<_> = files.filter(|file| file.extension().is_some_and(|extension| extension == "cpp")).collect();
@@ -43,8 +47,9 @@ fn the_reference_compiles_without_warnings_and_without_ggml() {
 
 #[test]
 fn the_oldest_supported_api_is_detected_at_compile_time() {
-    let evidence =
-        Workplace::new().evidence(&format!("audit --base crate:llama-cpp-sys-2@0.1.112 --head {OLD} --suite grammar,sampler --cases 400"));
+    let evidence = Workplace::new().evidence(&format!(
+        "audit --base crate:llama-cpp-sys-2@0.1.112 --head {OLD} --suite grammar,sampler --cases 400"
+    ));
     assert_eq!(evidence.verdict, Verdict::Blocked);
     assert!(evidence.suites[..2].iter().all(|suite| suite.cases > 350), "{:#?}", evidence.suites);
     let feature = |name: &str| {

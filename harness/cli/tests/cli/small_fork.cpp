@@ -52,7 +52,8 @@ row turbo(const uint8_t * bytes, int bits) {
         for (int j = 0; j < 32; j++) {
             uint32_t eight = 0;
             std::memcpy(&eight, bytes + 2 + j / 8 * 3, 3);
-            block[j] = bits == 3 ? level(three, eight >> j % 8 * 3 & 7) : level(four, bytes[2 + j % 16] >> j / 16 * 4 & 15);
+            block[j] =
+                bits == 3 ? level(three, eight >> j % 8 * 3 & 7) : level(four, bytes[2 + j % 16] >> j / 16 * 4 & 15);
         }
         hadamard(block, 32);
         for (int i = 0; i < 32; i++) {
@@ -84,7 +85,9 @@ const uint8_t * at(const ggml_tensor * tensor, int64_t i1, int64_t i2, int64_t i
 row cached(const ggml_tensor * cache, int64_t token, int64_t head, int64_t sequence, intptr_t options) {
     const std::string type = ggml_type_name(cache->type);
     const uint8_t * bytes = at(cache, token, head, sequence);
-    return type == "qjl1_256" ? sketch(bytes) : type == "q4_polar" ? polar(bytes, options) : turbo(bytes, type[3] - '0');
+    return type == "qjl1_256"   ? sketch(bytes)
+           : type == "q4_polar" ? polar(bytes, options)
+                                : turbo(bytes, type[3] - '0');
 }
 
 // With values, the node's user data is the bits of its scale.
@@ -141,7 +144,8 @@ ggml_tensor * ggml_attn_score_polar(ggml_context * context, ggml_tensor * q, ggm
     return node(context, q, k, nullptr, residual);
 }
 
-ggml_tensor * ggml_attn_score_polar_preht(ggml_context * context, ggml_tensor * q, ggml_tensor * k, int, bool residual) {
+ggml_tensor * ggml_attn_score_polar_preht(ggml_context * context, ggml_tensor * q, ggml_tensor * k, int,
+                                          bool residual) {
     return node(context, q, k, nullptr, residual + rotated);
 }
 

@@ -50,7 +50,9 @@ impl Process {
         let log = tempfile::Builder::new().append(true).tempfile_in(&executable.folder)?.into_file();
         let mut words = executable.runner.iter().map(OsStr::new).chain([executable.path.as_os_str()]);
         let mut command = confined(words.next().expect("it ends with the probe"), Limits { cpu_seconds: None });
-        command.args(words).args(&executable.arguments)
+        command
+            .args(words)
+            .args(&executable.arguments)
             .envs(executable.environment.iter().cloned())
             .current_dir(&executable.folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);

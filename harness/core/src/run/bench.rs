@@ -166,10 +166,7 @@ fn drift<S: Suite>(suite: &S, case: &S::Case, then: &mut [Probe; 2], now: &mut [
 }
 
 /// The suite's examination, with a net under it: replies that differ always yield a difference.
-fn examine<S: Suite>(
-    suite: &S,
-    case: &S::Case,
-    mut sides: Sides) -> Result<Examination<S::Case>> {
+fn examine<S: Suite>(suite: &S, case: &S::Case, mut sides: Sides) -> Result<Examination<S::Case>> {
     let mut examination = suite.examine(case, &mut sides)?;
     if examination.compared && !examination.sides_differ() {
         let replies = sides.screened(|| suite.screen(case))?;

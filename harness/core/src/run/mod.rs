@@ -28,8 +28,8 @@ pub struct Run<'a, S: Suite> {
     suite: &'a S,
     plan: &'a Plan<'a>,
     /// The features of base and of head.
- offered: [BTreeSet<String>; 2],
- hints: Hints,
+    offered: [BTreeSet<String>; 2],
+    hints: Hints,
     /// The cases that are not generated: the user's, then the standing ones.
     inputs: Vec<S::Case>,
     benches: Benches<'a, S>,
@@ -72,11 +72,15 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
         ))
     } else if unstable * UNSTABLE_ONE_IN > compared {
         Some(format!("base does not repeat its own results in {unstable} of {compared} cases"))
-    } else { conclusion.failure };
+    } else {
+        conclusion.failure
+    };
     Ok(Outcome {
         findings,
         cases: compared,
-        counts: searched.counts, measurements: searched.measurements, caveats: conclusion.caveats,
+        counts: searched.counts,
+        measurements: searched.measurements,
+        caveats: conclusion.caveats,
         unusable_inputs: searched.unusable_inputs,
         failure,
     })
@@ -137,7 +141,6 @@ impl<'a, S: Suite> Run<'a, S> {
         Ok(Self { suite, plan, offered, hints, inputs, benches })
     }
 
-    
     /// With one tree there is no base to share the blame: whatever is broken counts against it.
     fn class_of(&self, difference: &Difference<S::Case>) -> Class {
         if self.plan.single_tree && difference.class == Class::Preexisting {

@@ -146,17 +146,20 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
         recipe.units.iter().filter(|(role, _)| *role == Role::UnderTest).map(|(_, unit)| &unit.command[1..]).collect();
     let inputs = ContentId::of_value(&(project.folder().files.filtered(is_input), flags));
     let platform = project.toolchain.platform.foreign_architecture();
-    let inputs = platform.into_iter().chain(recipe.variant.as_deref()).fold(inputs, |id, part| ContentId::of_value(&(id, part)));
+    let inputs =
+        platform.into_iter().chain(recipe.variant.as_deref()).fold(inputs, |id, part| ContentId::of_value(&(id, part)));
     let examined =
         objects.iter().filter(|(role, _)| *role == Role::UnderTest).flat_map(|(_, object)| &object.dependencies);
-    let examined =
-        examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned()));
+    let examined = examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned()));
     Ok(Executable {
         path: project.cache.blob_path(program),
         arguments: recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}"))).collect(),
         environment: recipe.environment.clone(),
         folder: project.cache.run_folder().to_owned(),
-        inputs, examined: examined.chain(recipe.library_sources.iter().cloned()).collect(), runner: project.toolchain.runner.clone() })
+        inputs,
+        examined: examined.chain(recipe.library_sources.iter().cloned()).collect(),
+        runner: project.toolchain.runner.clone(),
+    })
 }
 
 /// The files of one build. They reach the disk only when a tool has to run.

@@ -30,9 +30,9 @@ impl Platform {
                 )))
             });
         };
-        let mut words = shlex::split(runner).filter(|words| !words.is_empty()).ok_or_else(|| {
-            Error::Source(format!("--runner `{runner}` is empty or has an open quote"))
-        })?;
+        let mut words = shlex::split(runner)
+            .filter(|words| !words.is_empty())
+            .ok_or_else(|| Error::Source(format!("--runner `{runner}` is empty or has an open quote")))?;
         let program: PathBuf = which::which(&words[0]).map_err(|_| {
             let package = if words[0].contains("qemu") { "qemu-user" } else { "it, or for another --target qemu-user" };
             Error::Source(format!("--runner: `{}` is not installed, or not on PATH; install {package}", words[0]))

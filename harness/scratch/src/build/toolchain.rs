@@ -69,7 +69,9 @@ fn compiler(is_cxx: bool, platform: &Platform) -> Result<(String, String)> {
     let builds_for = |architecture| first_line(&program, "-dumpmachine").is_ok_and(|own| own.starts_with(architecture));
     if platform.foreign_architecture().is_some_and(|architecture| !builds_for(architecture)) {
         let package = target.replace("-unknown", "").replace('_', "-");
-        return Err(Error::Source(format!("--target {named}: no compiler for it; install g++-{package}, or set CC and CXX")));
+        return Err(Error::Source(format!(
+            "--target {named}: no compiler for it; install g++-{package}, or set CC and CXX"
+        )));
     }
     first_line(&program, "--version").map(|version| (program, version))
 }

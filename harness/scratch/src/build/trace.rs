@@ -83,11 +83,13 @@ impl Traced {
     }
 
     fn read_line_table(&mut self) -> Result<()> {
-        let unreadable = |cause| Error::Build { first_error: format!("unreadable line table: {cause}"), log: String::new() };
+        let unreadable =
+            |cause| Error::Build { first_error: format!("unreadable line table: {cause}"), log: String::new() };
         let program = Loader::new(&self.executable.path).map_err(unreadable)?;
         let mut by_file = BTreeMap::<&str, Vec<_>>::new();
         for (address, _, place) in program.find_location_range(0, u64::MAX).map_err(unreadable)? {
-            if let (Some(file), Some(line), Some(symbol)) = (place.file, place.line, program.find_symbol_info(address)) {
+            if let (Some(file), Some(line), Some(symbol)) = (place.file, place.line, program.find_symbol_info(address))
+            {
                 self.starts.insert(symbol.address());
                 by_file.entry(file).or_default().push((line, symbol.address()));
             }
@@ -105,10 +107,14 @@ impl Traced {
             let mut lines = part.lines();
             let Some((first, name)) = lines.next().and_then(|marker| marker.split_once(" \"")) else { continue };
             let kept: Vec<u32> = match first.parse::<u32>() {
-                Ok(first) => (first..).zip(lines).filter(|(_, line)| !line.trim().is_empty()).map(|(number, _)| number).collect(),
+                Ok(first) => {
+                    (first..).zip(lines).filter(|(_, line)| !line.trim().is_empty()).map(|(number, _)| number).collect()
+                }
                 Err(_) => continue,
             };
-            if let Some(source) = name.split('"').next().filter(|_| !kept.is_empty()).and_then(|name| self.source_named(name)) {
+            if let Some(source) =
+                name.split('"').next().filter(|_| !kept.is_empty()).and_then(|name| self.source_named(name))
+            {
                 source.kept.extend(kept);
             }
         }

@@ -15,7 +15,7 @@ use origin::Origin;
 use std::path::PathBuf;
 
 /// A resolved source.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Snapshot {
     /// A `SRC` that names the same thing again.
     pub pinned: String,
@@ -28,6 +28,22 @@ pub struct Snapshot {
     pub subject: SubjectTree,
     /// The subject's commit if the source tells it, else its declared version.
     pub subject_revision: Option<String>,
+    /// Where the files come from, each origin with its folder, the innermost first.
+    origins: Vec<(String, Origin)>,
+}
+
+impl Snapshot {
+    /// Puts the content of some of the source's files into the cache, and returns those that it could have.
+    pub fn copy(&self, is_wanted: impl Fn(&str) -> bool, cache: &Cache) -> Result<Manifest> {
+        let (mut left, mut copied) = (self.files.filtered(is_wanted), Manifest::default());
+        for (mount, origin) in &self.origins {
+            let own = left.below(mount);
+            let lacking = origin.copy(&own, cache)?;
+            copied.mount(mount, &own.filtered(|path| !lacking.has(path)));
+            left.0.retain(|path, _| !path.starts_with(mount));
+        }
+        Ok(copied)
+    }
 }
 
 /// The files of the subject that a build may read, with their content in the cache.
@@ -81,6 +97,7 @@ impl Source {
             subject_folder: format!("{}{}", found.mount, found.folder),
             subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),
             subject: tree,
+            origins: vec![(found.mount, found.origin), (String::new(), origin)],
         })
     }
 

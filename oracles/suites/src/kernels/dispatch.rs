@@ -5,14 +5,15 @@
 use super::case::{Case, Layout};
 use super::ops::{FLASH_ATTENTION, FUSED_ATTENTION, Op, QJL_SCORE};
 use super::smoke::{self, Measurement};
-use super::Kernels;
+use super::{Kernels, site};
 use pinproof_core::Suite;
 use pinproof_reports::{Evidence, Finding, SuiteReport, SuiteStatus};
 use serde_json::{Map, Value, json};
 
 const SCHEMA_VERSION: u64 = 1;
 /// The published entries: their op, their key and their capability.
-const PUBLISHED: [(Op, &str, &str); 2] = [(QJL_SCORE, "qjl", "qjl_full"), (FUSED_ATTENTION, "fused_attn", "fused_attn")];
+const PUBLISHED: [(Op, &str, &str); 2] =
+    [(QJL_SCORE, "qjl", "qjl_full"), (FUSED_ATTENTION, "fused_attn", "fused_attn")];
 /// The fork documents this limit of its ops, and that they need contiguous operands.
 const MOST_TOKENS: u32 = 8192;
 const MEASURED_FIELDS: [&str; 9] = [
@@ -47,12 +48,15 @@ impl DispatchFile {
         if let Some(version) = top.get("schemaVersion").filter(|version| **version != SCHEMA_VERSION) {
             return Err(format!("its schemaVersion is {version}, and only {SCHEMA_VERSION} is known"));
         }
-        let is_table = |kernels: &Value| kernels.as_object().is_some_and(|entries| entries.values().all(Value::is_object));
+        let is_table =
+            |kernels: &Value| kernels.as_object().is_some_and(|entries| entries.values().all(Value::is_object));
         if !top.get("kernels").is_none_or(is_table) {
             return Err("`kernels` is not an object of objects".into());
         }
         if top.contains_key("targets") {
-            return Err("it nests kernels under `targets`, which one run cannot measure; use a file for each target".into());
+            return Err(
+                "it nests kernels under `targets`, which one run cannot measure; use a file for each target".into()
+            );
         }
         Ok(Self(top))
     }
@@ -136,7 +140,10 @@ fn names(op: Op) -> (&'static str, &'static str) {
 /// The named attention ops; else the published ones that the tree has; else upstream's.
 fn wanted(named: &[Op], suite: Option<&SuiteReport>) -> Vec<Op> {
     let has = |op: &Op| suite.is_some_and(|suite| suite.features.contains_key(op.name()));
-    let choices = [named.iter().copied().filter(|op| smoke::case(*op).is_some()).collect(), PUBLISHED.iter().map(|(op, ..)| *op).filter(has).collect()];
+    let choices = [
+        named.iter().copied().filter(|op| smoke::case(*op).is_some()).collect(),
+        PUBLISHED.iter().map(|(op, ..)| *op).filter(has).collect(),
+    ];
     choices.into_iter().find(|ops: &Vec<Op>| !ops.is_empty()).unwrap_or(vec![FLASH_ATTENTION])
 }
 
@@ -150,9 +157,11 @@ fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Optio
     let measured = op.zip(suite).and_then(|(op, suite)| suite.measurements.get(op.name()));
     let measured = measured.and_then(|value| serde_json::from_value::<Measurement>(value.clone()).ok());
     let case_of = |finding: &Finding| serde_json::from_value::<Case>(finding.case.clone()).ok();
-    let own = evidence.blocking().filter_map(|finding| Some((finding, case_of(finding).filter(|case| Some(case.op) == op)?)));
-    let (limits, faults): (Vec<_>, Vec<_>) = own.partition(|(_, case)| is_past_documented_limits(case));
-    let describe = |(finding, _): &(&Finding, Case)| format!("{}: {}: {}", finding.id, finding.title, finding.head.summary);
+    let own =
+        evidence.blocking().filter_map(|finding| Some((finding, case_of(finding).filter(|case| Some(case.op) == op)?)));
+    let (limits, faults): (Vec<_>, Vec<_>) = own.partition(|(finding, case)| is_past_documented_limits(finding, case));
+    let describe =
+        |(finding, _): &(&Finding, Case)| format!("{}: {}: {}", finding.id, finding.title, finding.head.summary);
 
     let mut objections: Vec<String> = match &measured {
         Some(measured) => measured.objections().into_iter().map(String::from).collect(),
@@ -167,7 +176,8 @@ fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Optio
         (false, true) => "blocked",
         (false, false) => "needs-runtime-smoke",
     };
-    let mut fields = json!({ "status": status, "runtimeReady": objections.is_empty() }).as_object().cloned().unwrap_or_default();
+    let mut fields =
+        json!({ "status": status, "runtimeReady": objections.is_empty() }).as_object().cloned().unwrap_or_default();
     if let Some((op, measured)) = op.zip(measured) {
         merge(
             &mut fields,
@@ -193,7 +203,10 @@ fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Optio
     entry.extend(fields);
 }
 
-fn is_past_documented_limits(case: &Case) -> bool {
+/// Only a narrowed case is known to need what it has.
+fn is_past_documented_limits(finding: &Finding, case: &Case) -> bool {
     let is_long = case.operand("k").is_some_and(|keys| keys.shape[1] > MOST_TOKENS);
-    case.op != FLASH_ATTENTION && (is_long || case.operands.iter().any(|operand| operand.layout != Layout::Plain))
+    site::is_narrowed(&finding.signature.check)
+        && case.op != FLASH_ATTENTION
+        && (is_long || case.operands.iter().any(|operand| operand.layout != Layout::Plain))
 }

@@ -72,7 +72,8 @@ impl Property {
         match self {
             Self::Finishes => {
                 let Outcome::Fails(ending) = &report.outcome else { return None };
-                let threads = case.threads.get(report.runs.len()).map_or("afterwards".into(), |count| on_threads(*count));
+                let threads =
+                    case.threads.get(report.runs.len()).map_or("afterwards".into(), |count| on_threads(*count));
                 Some(Fault::new(&ending.describe(), format!("{} {threads}", ending.describe())))
             }
             Self::Memory => report.runs.iter().find_map(|run| {
@@ -119,7 +120,8 @@ fn thread_dependence(report: &Report) -> Option<Fault> {
     wrong.or_else(|| {
         let (run, outputs) = (unlike().next()?, inputs.outputs);
         let Measures { unlike_first, largest_change, .. } = run.measures;
-        let summary = format!("other bits {}: {unlike_first} of {outputs}, by {largest_change:.1e}", on_threads(run.threads));
+        let summary =
+            format!("other bits {}: {unlike_first} of {outputs}, by {largest_change:.1e}", on_threads(run.threads));
         Some(Fault::new("bits depend on the threads", summary))
     })
 }

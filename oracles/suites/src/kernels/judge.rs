@@ -13,6 +13,7 @@ const ACCURACY_LOSS: f64 = 1.75;
 const ACCURACY_OUTPUTS: u32 = 512;
 const ACCURACY_FLOOR: f64 = 1.0 / 4096.0;
 const VALUES_SHOWN: usize = 8;
+pub const SUPPORT: &str = "support";
 
 /// A difference that does not have its case and site yet.
 pub struct Contrast {
@@ -63,7 +64,9 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
     // A side that fails before it can show a property has not mended it.
     let is_spoiled = |report| {
         let earlier = if property == Property::Threads { &Property::ALL[..3] } else { &Property::ALL[..1] };
-        earlier.iter().any(|other| *other != property && *other != Property::Memory && other.fault(case, report).is_some())
+        earlier
+            .iter()
+            .any(|other| *other != property && *other != Property::Memory && other.fault(case, report).is_some())
     };
     let class = match &faults {
         [None, None] => return None,
@@ -94,7 +97,7 @@ fn support([base, head]: &[Report; 2]) -> Option<Contrast> {
     let kinds = [kind(base)?, kind(head)?];
     let is_worse = base.outcome == Outcome::Runs || matches!(head.outcome, Outcome::Rejects(_));
     let class = if is_worse { Class::Changed } else { Class::Benign };
-    (kinds[0] != kinds[1]).then(|| Contrast::of_kinds("support", class, [&kinds[0], &kinds[1]]))
+    (kinds[0] != kinds[1]).then(|| Contrast::of_kinds(SUPPORT, class, [&kinds[0], &kinds[1]]))
 }
 
 /// Outputs that differ although neither side is worse than the other by its own measures.
@@ -138,7 +141,8 @@ fn unequal_outputs(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Res
         return Ok(Some(Contrast::of_kinds("bits", class, ["one result", "the same but for rounding"])));
     };
     let summary = |value: &f32| format!("{value:?} at output {first} {}", on_threads(single.threads[0]));
-    let mut contrast = Contrast::new("values", Class::Changed, [("one result", summary(values.0)), ("another", summary(values.1))]);
+    let mut contrast =
+        Contrast::new("values", Class::Changed, [("one result", summary(values.0)), ("another", summary(values.1))]);
     for (place, values) in far.iter().take(VALUES_SHOWN) {
         contrast.observations[0].detail += &format!("output {place}: {:?}\n", values.0);
         contrast.observations[1].detail += &format!("output {place}: {:?}\n", values.1);

@@ -44,7 +44,7 @@ impl Suite for Kernels {
     const DEFAULT_CASES: u64 = 12_000;
     const BATCH: u64 = 100;
     const REPEATS_CASES: bool = true;
- const IS_TRACED: bool = true;
+    const IS_TRACED: bool = true;
 
     fn may_read(&self, path: &str) -> bool {
         pinproof_llama::is_ggml_input(path)
@@ -97,7 +97,10 @@ impl Suite for Kernels {
         Report::read(&probe.ask(&report::request(&case, Asked::Measures))?)?;
         let report = Report::read(&probe.ask(&report::request(&case, Asked::MeasuresOfCpu))?)?;
         let is_right = report.first().is_some_and(|(inputs, first)| {
-            inputs.has_reference && inputs.outputs == 6 && first.squared_value == 6.0 * 25.0 && first.largest_error == 0.0
+            inputs.has_reference
+                && inputs.outputs == 6
+                && first.squared_value == 6.0 * 25.0
+                && first.largest_error == 0.0
         });
         Ok((!is_right).then(|| format!("{case} must give six fives")))
     }
@@ -151,7 +154,9 @@ impl Suite for Kernels {
     }
 
     fn obscurity(&self, case: &Case) -> usize {
-        let weight = |operand: &Operand| 4 * operand.elements().isqrt() + operand.shape.iter().map(|extent| u64::from(*extent)).sum::<u64>();
+        let weight = |operand: &Operand| {
+            4 * operand.elements().isqrt() + operand.shape.iter().map(|extent| u64::from(*extent)).sum::<u64>()
+        };
         case.operands.iter().map(weight).sum::<u64>() as usize
     }
 

@@ -26,7 +26,9 @@ pub fn emptiness(report: &Report) -> Option<&'static str> {
         None => Some(NOT_RUN),
         Some((_, first)) if first.not_zero == 0 => Some(ALL_ZERO),
         // Minus infinity is an ordinary output of a mask.
-        Some((inputs, first)) if first.not_finite == inputs.outputs || (inputs.has_reference && first.not_finite > 0) => {
+        Some((inputs, first))
+            if first.not_finite == inputs.outputs || (inputs.has_reference && first.not_finite > 0) =>
+        {
             Some(NOT_FINITE)
         }
         Some((inputs, _)) => inputs.is_flat.then_some(FLAT),
@@ -57,13 +59,15 @@ pub fn conclude(counts: &BTreeMap<String, u64>) -> Conclusion {
     let (telling, empty): (Vec<&str>, Vec<&str>) = drawn.into_iter().partition(|op| has(op, TELLING));
     let (not_run, void): (Vec<&str>, Vec<&str>) =
         empty.into_iter().partition(|op| ![ALL_ZERO, NOT_FINITE, FLAT].iter().any(|fact| has(op, fact)));
-    let serial: Vec<&str> = telling.iter().copied().filter(|op| has(op, ONE_THREAD) && !has(op, SEVERAL_THREADS)).collect();
+    let serial: Vec<&str> =
+        telling.iter().copied().filter(|op| has(op, ONE_THREAD) && !has(op, SEVERAL_THREADS)).collect();
     let lists = [
         ("only one thread worked, so equal bits prove nothing, in", &serial),
         ("outputs were all zero or not finite, or the softmax was flat, in every case of", &void),
-        ("no case ran of", &not_run),
+        ("no case ran to its end in", &not_run),
     ];
-    let caveats = lists.iter().filter(|(_, ops)| !ops.is_empty()).map(|(what, ops)| format!("{what}: {}", ops.join(", ")));
+    let caveats =
+        lists.iter().filter(|(_, ops)| !ops.is_empty()).map(|(what, ops)| format!("{what}: {}", ops.join(", ")));
     let failure = if telling.is_empty() {
         Some("no case gave outputs that could prove anything".to_owned())
     } else {

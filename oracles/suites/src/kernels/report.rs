@@ -20,8 +20,9 @@ pub enum Asked {
     Values,
     /// Measures from the CPU, whatever the device.
     MeasuresOfCpu,
- /// Only that it runs.
- Nothing, }
+    /// Only that it runs.
+    Nothing,
+}
 
 pub fn request(case: &Case, asked: Asked) -> Request {
     let operand = |Operand { name, element, shape, fill, layout, below }: &Operand| {

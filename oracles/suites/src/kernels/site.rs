@@ -2,7 +2,7 @@
 
 use super::case::{Case, F16, F32, Fill, INDEX, Layout, Operand};
 use super::faults::Property;
-use super::judge::{Contrast, contrasts};
+use super::judge::{Contrast, SUPPORT, contrasts};
 use super::ops::FLASH_ATTENTION;
 use super::report::{Asked, Outcome, Report, request};
 use pinproof_core::probe::Ending;
@@ -20,14 +20,15 @@ const OPTIONS: &[&str] = &[
 /// Data that tests a property of its own, with its name in a site.
 const SPECIAL_FILLS: [(Fill, &str); 2] = [(Fill::Ones, "long sums"), (Fill::NanTail, "NaN in masked rows")];
 
+pub fn is_narrowed(check: &str) -> bool {
+    [Property::Reference.name(), Property::Finishes.name(), SUPPORT].contains(&check)
+}
+
 pub fn locate(contrast: Contrast, case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Result<Difference<Case>> {
     let hangs = reports.iter().any(|report| report.outcome == Outcome::Fails(Ending::Exhausted));
-    let is_narrowed = [Property::Reference.name(), Property::Finishes.name(), "support"].contains(&contrast.check);
-    if !is_narrowed || hangs {
-        return Ok({
-            let site = broad_site(&contrast, case);
-            contrast.at(&site, case.clone(), reports)
-        });
+    if hangs || !is_narrowed(contrast.check) {
+        let site = broad_site(&contrast, case);
+        return Ok(contrast.at(&site, case.clone(), reports));
     }
     let mut narrowed = None;
     let case = narrow(case.clone(), simpler, |candidate| {
@@ -98,7 +99,9 @@ fn simpler(case: &Case) -> Vec<Case> {
     let is_special = |operand: &Operand| SPECIAL_FILLS.iter().any(|(fill, _)| *fill == operand.fill);
     cases.push(changing(&is_special, &|operand| operand.fill = Fill::Normal));
     // The fork's ops take one type each.
-    for own in data(case).filter(|_| !["attn_score", "fused_attn"].iter().any(|start| case.op.name().starts_with(start))) {
+    for own in
+        data(case).filter(|_| !["attn_score", "fused_attn"].iter().any(|start| case.op.name().starts_with(start)))
+    {
         for plain in PLAIN_TYPES.into_iter().take_while(|plain| *plain != own.element) {
             let retype = |operand: &mut Operand| operand.element = plain.into();
             cases.push(changing(&|operand| operand.name != "mask" && operand.element == own.element, &retype));

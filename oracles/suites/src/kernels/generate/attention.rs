@@ -52,7 +52,7 @@ pub fn flash(draft: &mut Draft) {
     let key_size = head_size(draft, key.block);
     let (is_unlike, other_size) = (draft.choices.chance(30), head_size(draft, value.block));
     let value_size = if is_unlike { other_size } else { key_size.next_multiple_of(value.block) };
-    draft.room = 3_000_000 / (key_size + value_size + 32);
+    draft.room = 3_000_000 / (key_size * key.cost() + value_size * value.cost() + 32);
     let queries = draft.extent(4, 28, &[8, 16, 32, 64, 64, 65, 70, 100, 128, 192], 200);
     let positions = if data == Data::Constant {
         draft.extent(70, 100, &[512, 2048, 4096, 4096, 8192], 16_385)
@@ -132,10 +132,16 @@ impl Packed {
 
 pub fn packed(draft: &mut Draft) {
     let op = draft.case.op;
-    draft.room = 10_000;
+    draft.room = 8193;
     let tokens = draft.extent(40, 40, &[8, 16, 32, 64, 96, 256, 1024, 8192], 8193);
     let (key_heads, sharing) = (draft.few(4, 70), draft.few(5, 70));
-    let shape = Packed { tokens, key_heads, heads: key_heads * sharing, queries: draft.few(4, 60), sequences: draft.few(3, 40) };
+    let shape = Packed {
+        tokens,
+        key_heads,
+        heads: key_heads * sharing,
+        queries: draft.few(4, 60),
+        sequences: draft.few(3, 40),
+    };
     let (key_type, reading) = match op.name() {
         _ if op == QJL_SCORE || op == FUSED_ATTENTION => ("qjl1_256", Fill::Sketch),
         "attn_score_tbq" => (draft.choices.pick(&["tbq3_0", "tbq4_0", "tbq3_tcq"]), Fill::Normal),

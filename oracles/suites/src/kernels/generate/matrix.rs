@@ -17,18 +17,25 @@ struct Weights<'a> {
     rows: u32,
     is_repacked: bool,
     /// The fewest columns to meet them.
-    least: u32, }
+    least: u32,
+}
 
 fn weights<'a>(draft: &mut Draft<'a, '_>) -> Weights<'a> {
     let element = draft.element([12, 12, 6, 70], REPACKED_TYPES);
     let percent = if REPACKED_TYPES.contains(&element.name) { 45 } else { 3 };
     let is_repacked = element.block > 1 && draft.maybe_set(percent, "repacked", &[1.0]);
-    draft.room = MULTIPLICATIONS;
+    draft.room = MULTIPLICATIONS / element.cost();
     // Libraries and tiled kernels take over only when every extent is large.
     let least = if draft.choices.chance(15) { LARGE } else { 1 };
     let length = draft.row(element.block, 8200 / least.isqrt()).max(least);
     let rows = draft.extent(20, 60, TILES, 520 / least.isqrt()) + least - 1;
-    Weights { element, length, rows: rows.next_multiple_of(if is_repacked { INTERLEAVED_ROWS } else { 1 }), is_repacked, least }
+    Weights {
+        element,
+        length,
+        rows: rows.next_multiple_of(if is_repacked { INTERLEAVED_ROWS } else { 1 }),
+        is_repacked,
+        least,
+    }
 }
 
 pub fn product(draft: &mut Draft) {

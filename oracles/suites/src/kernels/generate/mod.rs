@@ -46,6 +46,14 @@ pub struct Element<'a> {
     block: u32,
 }
 
+impl Element<'_> {
+    /// How many times the usual work decoding it takes. The fork's formats undo a projection or a transform.
+    fn cost(self) -> u32 {
+        let costs = [("qjl", 200), ("tbq", 5), ("q4_polar", 5)];
+        costs.iter().find(|(start, _)| self.name.starts_with(start)).map_or(1, |(_, cost)| *cost)
+    }
+}
+
 const SINGLE: Element = Element { name: F32, block: 1 };
 const HALF: Element = Element { name: F16, block: 1 };
 const BRAIN: Element = Element { name: "bf16", block: 1 };

@@ -5,7 +5,11 @@ use crate::kernels::case::{F32, Fill, Layout, Operand};
 
 pub fn linear_attention(draft: &mut Draft) {
     // RWKV's kernels take heads to be whole vectors, as those of its models are.
-    let size = if draft.op() == "rwkv_wkv7" { draft.choices.pick(&[64, 128]) } else { draft.choices.pick(&[16, 64, 32, 20, 128]) };
+    let size = if draft.op() == "rwkv_wkv7" {
+        draft.choices.pick(&[64, 128])
+    } else {
+        draft.choices.pick(&[16, 64, 32, 20, 128])
+    };
     draft.room = 600_000 / (size * size);
     let (heads, sequences) = (draft.few(9, 85), draft.few(3, 40));
     let tokens = draft.extent(5, 15, &[16, 32, 64], 70);
@@ -13,7 +17,9 @@ pub fn linear_attention(draft: &mut Draft) {
     let state = Operand::new("state", F32, [size * size * heads, sequences, 1, 1]);
     let decay = flat("decay").filled(Fill::Fraction);
     draft.case.operands = match draft.op() {
-        "rwkv_wkv6" => vec![flat("k"), flat("v"), flat("r"), Operand::new("first", F32, [size, heads, 1, 1]), decay, state],
+        "rwkv_wkv6" => {
+            vec![flat("k"), flat("v"), flat("r"), Operand::new("first", F32, [size, heads, 1, 1]), decay, state]
+        }
         "rwkv_wkv7" => vec![flat("r"), decay, flat("k"), flat("v"), flat("a").filled(Fill::Small), flat("b"), state],
         "gated_linear_attn" => {
             draft.set("scale", 0.3);

@@ -14,7 +14,8 @@ pub fn softmax(draft: &mut Draft) {
     let fill = draft.choices.pick(&[Fill::Normal, Fill::Wide]);
     draft.add(Operand::new("a", F32, shape).filled(fill));
     draft.set_one_of("scale", &[1.0, 2.5, 0.7, 4.0]);
-    let fill = draft.choices.pick(&[None, Some(Fill::Causal), Some(Fill::MaskedRuns), Some(Fill::Biased), Some(Fill::Biased)]);
+    let fill =
+        draft.choices.pick(&[None, Some(Fill::Causal), Some(Fill::MaskedRuns), Some(Fill::Biased), Some(Fill::Biased)]);
     if let Some(fill) = fill {
         let spare_rows = draft.choices.pick(&[0, 3]);
         let shape = [length, rows + spare_rows, draft.whole_or_one(shape[2]), draft.whole_or_one(shape[3])];
@@ -76,7 +77,8 @@ pub fn norm(draft: &mut Draft) {
     draft.add(Operand::new("a", F32, shape).filled(fill).laid_out(layout));
     // The product that follows a norm in every model, which a backend may fuse with it.
     if draft.uses("weight", 45) {
-        let shape = [shape[0], draft.whole_or_one(shape[1]), draft.whole_or_one(shape[2]), draft.whole_or_one(shape[3])];
+        let shape =
+            [shape[0], draft.whole_or_one(shape[1]), draft.whole_or_one(shape[2]), draft.whole_or_one(shape[3])];
         draft.add(Operand::new("weight", F32, shape));
     } else {
         draft.maybe_set(25, "in_place", &[1.0]);

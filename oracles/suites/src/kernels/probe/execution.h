@@ -66,7 +66,8 @@ public:
             }
         }
         const std::vector<ggml_tensor *> all = nodes();
-        return std::all_of(all.begin(), all.end(), [&](auto node) { return ggml_backend_dev_supports_op(own(), node); });
+        return std::all_of(all.begin(), all.end(),
+                           [&](auto node) { return ggml_backend_dev_supports_op(own(), node); });
     }
 
     const region & output() const { return overwritten ? overwritten->memory : results.back(); }

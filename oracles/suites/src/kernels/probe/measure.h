@@ -44,7 +44,8 @@ public:
         }
         const size_t block = size_t(ggml_blck_size(type)), block_bytes = ggml_type_size(type);
         for (size_t i = 0; i < count; i++) {
-            const float value = format ? float(format->decode(bytes + i / block * block_bytes, int(i % block))) : unpacked[i];
+            const float value =
+                format ? float(format->decode(bytes + i / block * block_bytes, int(i % block))) : unpacked[i];
             unpacked[i] = value == 0 ? 0 : value;
         }
         return reinterpret_cast<const uint8_t *>(unpacked);
@@ -85,8 +86,8 @@ private:
             }
         }
         for (size_t i = 0; i < count; i++) {
-            found.unwritten += is_prefilled && bytes[i * width] == unwritten &&
-                               is_filled_with(bytes + i * width, width, unwritten);
+            found.unwritten +=
+                is_prefilled && bytes[i * width] == unwritten && is_filled_with(bytes + i * width, width, unwritten);
             found.not_zero += into[i] != 0;
             if (std::isfinite(into[i])) {
                 found.squared_value += into[i] * into[i];

@@ -103,7 +103,6 @@ private:
     }
 
     void wait_for_the_others() const {
-        
         // Twice, because a thread may wake another and fall asleep while they are being looked at.
         for (int idle = 0, looks = 0; idle < 2 && looks < most_looks; looks++) {
             sched_yield();

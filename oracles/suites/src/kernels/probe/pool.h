@@ -157,9 +157,11 @@ private:
                            double * values) {
         std::vector<float> decoded(made.width);
         for (int attempt = 0; attempt < 20000; attempt++) {
-            for (size_t at = 0; at < made.block_bytes; at += sizeof(uint64_t)) {
+            // A quarter of the bytes come from the block before, and with them often a scale that will do.
+            for (size_t at = 0; at < made.block_bytes; at++) {
                 const uint64_t word = random.next();
-                std::memcpy(bytes + at, &word, std::min(sizeof word, made.block_bytes - at));
+                bytes[at] =
+                    bytes != made.bytes && word % 4 == 0 ? *(bytes + at - made.block_bytes) : uint8_t(word >> 8);
             }
             if (!made.format) {
                 ggml_get_type_traits(type)->to_float(bytes, decoded.data(), int64_t(made.width));

@@ -50,8 +50,8 @@ static void weigh(const attention * a, int lane, const ref_row * keys, query_row
     }
     const ref_operand * mask = a->mask;
     const softmax_options options = {
-        .mask = mask ? row_at(mask, row->query, row->head % mask->shape[2], row->sequence % mask->shape[3])->values
-                     : NULL,
+        .mask =
+            mask ? row_at(mask, row->query, row->head % mask->shape[2], row->sequence % mask->shape[3])->values : NULL,
         .max_bias = parameter(a->c, "max_bias", 0),
         .head = row->head,
         .heads = a->heads,

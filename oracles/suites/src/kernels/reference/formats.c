@@ -32,7 +32,8 @@ static uint16_t to_16_bits(double value, int fraction_bits) {
         return 0x7fff;
     }
     const int exponent = (int)fmin(fmax(logb(value), least_exponent), 1000);
-    const double bits = ldexp(exponent - least_exponent, fraction_bits) + rint(ldexp(fabs(value), fraction_bits - exponent));
+    const double bits =
+        ldexp(exponent - least_exponent, fraction_bits) + rint(ldexp(fabs(value), fraction_bits - exponent));
     return (uint16_t)((signbit(value) ? 0x8000 : 0) | (int)fmin(bits, infinity));
 }
 
