@@ -7,13 +7,13 @@ use similar::{Algorithm, DiffOp};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A line of head, or the gap before one where lines were removed.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Edit {
     Line(u32),
     GapBefore(u32),
 }
 
-pub struct ChangedLines(BTreeMap<String, Vec<(u32, Line)>>);
+pub struct ChangedLines(BTreeMap<String, Vec<(Edit, Line)>>);
 
 #[derive(Default)]
 pub struct Reach {
@@ -38,8 +38,8 @@ impl ChangedLines {
     pub fn of(traced: &Traced, texts: impl Fn(&str) -> [String; 2]) -> Self {
         let lines = |file: &String| {
             let locate = |edit| match edit {
-                Edit::Line(number) => (number, traced.line(file, number)),
-                Edit::GapBefore(number) => (number, traced.gap_before(file, number)),
+                Edit::Line(number) => (edit, traced.line(file, number)),
+                Edit::GapBefore(number) => (edit, traced.gap_before(file, number)),
             };
             (file.clone(), edits(&texts(file)).into_iter().map(locate).collect())
         };
@@ -58,13 +58,16 @@ impl ChangedLines {
     /// Declarations, tables and macros count as examined only together with changed code that ran.
     pub fn reach(&self, entered: &BTreeSet<Function>) -> Reach {
         let has_run = |line: &Line| matches!(line, Line::In(functions) if !functions.is_disjoint(entered));
-        let mut reach = Reach { has_run_some: self.all().any(has_run), ..Reach::default() };
+        // A condition around code for another processor lies in a function that runs, and proves nothing.
+        let counts = |edit: &Edit| matches!(edit, Edit::Line(_)) || !self.all().any(|line| *line == Line::Excluded);
+        let has_run_some = self.0.values().flatten().any(|(edit, line)| has_run(line) && counts(edit));
+        let mut reach = Reach { has_run_some, ..Reach::default() };
         for (file, lines) in &self.0 {
             let missed = lines.iter().find(|(_, line)| *line != Line::Outside && !has_run(line));
             if missed.is_none() && (reach.has_run_some || lines.is_empty()) {
                 reach.examined.insert(file.clone());
             } else {
-                reach.missed.insert(file.clone(), missed.map(|(number, _)| *number));
+                reach.missed.insert(file.clone(), missed.map(|(Edit::Line(number) | Edit::GapBefore(number), _)| *number));
             }
         }
         reach

@@ -121,7 +121,7 @@ pub fn compare() {
             seed: 0,
             budget,
             exact: false,
-            constants: &[],
+            constants: &[], ops: &[],
             inputs: &[],
             accepted: &[],
             progress: &(),

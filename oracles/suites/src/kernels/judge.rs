@@ -121,9 +121,11 @@ fn unequal_outputs(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Res
         let [base, head] = errors;
         return Ok(Some(Contrast::new("accuracy", Class::Changed, [("accurate", base), ("less accurate", head)])));
     }
-    let has_same_pattern = base.runs[place].measures.pattern == head.runs[place].measures.pattern;
-    if inputs.has_reference && inputs.unit > 0.0 && has_same_pattern {
-        return Ok(Some(Contrast::of_kinds("bits", Class::Benign, ["within the bound", "within it, with other bits"])));
+    let [then, now] = [base, head].map(|report| report.runs[place].measures);
+    // Where both sides are wrong, head may be so by up to twice as much, in up to twice as many outputs.
+    let is_no_worse = now.worst <= (2.0 * then.worst).max(1.0) && now.beyond_bound <= 2 * then.beyond_bound;
+    if inputs.has_reference && inputs.unit > 0.0 && then.pattern == now.pattern && is_no_worse {
+        return Ok(Some(Contrast::of_kinds("bits", Class::Benign, ["one result", "other bits, and no worse"])));
     }
     let single = Case { threads: vec![case.threads[place]], ..case.clone() };
     let [base, head] = Report::read_both(&sides.ask(&request(&single, Asked::Values))?)?.map(|report| report.values);

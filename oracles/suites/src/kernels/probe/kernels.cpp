@@ -162,7 +162,7 @@ std::string start(const std::vector<std::string> &) {
         if (!traits->type_name || traits->blck_size == 0) {
             continue;
         }
-        if (pools::format_of(type) || (traits->to_float && traits->blck_size > 1)) {
+        if (pools::can_decode(type, "sketch")) {
             types[traits->type_name] = type;
             features += "type:" + std::string(traits->type_name) + ":" + std::to_string(traits->blck_size) + ":" +
                         std::to_string(traits->type_size) + " ";

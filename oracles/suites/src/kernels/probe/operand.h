@@ -34,7 +34,7 @@ struct operand {
 
     bool fits(ggml_type type) const {
         const int64_t block = ggml_blck_size(type);
-        return shape[0] % block == 0 && (block == 1 || (arranged != layout::transposed && !is_for_single_elements()));
+        return pools::can_decode(type, fill) && shape[0] % block == 0 && (block == 1 || (arranged != layout::transposed && !is_for_single_elements()));
     }
 
     void declare(ggml_context * context, ggml_type type) {

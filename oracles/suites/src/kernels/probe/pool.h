@@ -97,6 +97,10 @@ public:
         return ref_find_format(ggml_type_name(type), ggml_blck_size(type), ggml_type_size(type), fill.c_str());
     }
 
+    static bool can_decode(ggml_type type, const std::string & fill) {
+        return format_of(type, fill) || (ggml_get_type_traits(type)->to_float && ggml_blck_size(type) > 1);
+    }
+
     // With room for two rows of `length` elements, and many more of a usual length.
     const pool & get(ggml_type type, const std::string & fill, int64_t length) {
         size_t elements = 1 << 15;
