@@ -49,6 +49,9 @@ pub struct Environment {
     /// The ggml device that ran the kernels, if not the CPU.
     #[serde(default)]
     pub device: Option<String>,
+    /// The runner's own pinproof.toml, if the project's suites came from one.
+    #[serde(default)]
+    pub config: Option<String>,
 }
 
 /// One of the compared trees.
@@ -107,10 +110,22 @@ pub struct SuiteReport {
     /// What the run does not prove.
     #[serde(default)]
     pub caveats: Vec<String>,
+    /// What was done to each side's scratch copy to make an oracle of it.
+    #[serde(default)]
+    pub edits: Vec<AppliedEdit>,
     /// The user's files with a case that neither side can use.
     pub unusable_inputs: Vec<String>,
     /// Absent when nothing was built.
     pub input_hashes: Option<InputHashes>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AppliedEdit {
+    /// `base` or `head`.
+    pub side: String,
+    pub description: String,
+    /// A unified diff.
+    pub diff: String,
 }
 
 impl SuiteReport {
@@ -126,6 +141,7 @@ impl SuiteReport {
             features: BTreeMap::new(),
             measurements: BTreeMap::new(),
             caveats: Vec::new(),
+            edits: Vec::new(),
             unusable_inputs: Vec::new(),
             input_hashes: None,
         }
@@ -158,8 +174,10 @@ pub struct Gate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum GateKind {
-    /// Head committed an acceptance, which counts once the runner passes `--approve`.
+    /// Head committed an acceptance or a change to a suite, which counts once the runner passes `--approve`.
     Approval,
+    /// A command that must succeed.
+    Command,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -167,6 +185,7 @@ pub enum GateKind {
 pub enum GateStatus {
     Passed,
     Pending,
+    Failed,
 }
 
 impl Evidence {

@@ -12,6 +12,13 @@ pub fn report(evidence: &Evidence) -> String {
             blocks.extend(findings.into_iter().flat_map(finding));
         }
     }
+    for suite in evidence.suites.iter().filter(|suite| !suite.edits.is_empty()) {
+        blocks.push(format!("## Edits to the scratch copies for {}", code(&suite.name)));
+        for edit in &suite.edits {
+            blocks.push(format!("### {}: {}", code(&edit.side), code(&edit.description)));
+            blocks.push(fence("diff", text::block(&edit.diff).trim_end()));
+        }
+    }
     if !evidence.uncovered.is_empty() {
         blocks.push(format!("## Changed files that no suite examined ({})", evidence.uncovered.len()));
         let paths: Vec<String> = evidence.uncovered.iter().map(|path| text::line(path, 300)).collect();
@@ -33,6 +40,12 @@ fn context(evidence: &Evidence) -> String {
     {
         items.extend(value.iter().map(|value| format!("- {name}: {}", code(value))));
     }
+    items.extend(
+        evidence
+            .gates
+            .iter()
+            .map(|gate| format!("- Gate {}: {}", code(&gate.name), format!("{:?}", gate.status).to_lowercase())),
+    );
     for suite in &evidence.suites {
         let (name, status, reason) = (code(&suite.name), suite.status.name(), code(&suite.reason));
         items.push(format!("- Suite {name}: {status}, {} cases in {:.1} s; {reason}", suite.cases, suite.seconds));

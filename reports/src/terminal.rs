@@ -11,8 +11,8 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     for suite in &evidence.suites {
         let state = match suite.status {
             SuiteStatus::Ran => format!("{} cases in {:.1} s", suite.cases, suite.seconds),
-            SuiteStatus::NotSelected => continue,
-            status => format!("{}: {}", status.name(), text::line(&suite.reason, 600)),
+            SuiteStatus::NotSelected | SuiteStatus::NotApplicable => continue,
+            status => format!("{}: {}", status.name(), text::line(&suite.reason, 1400)),
         };
         lines.push(format!("{}: {state}", suite.name));
         lines.extend(suite.caveats.iter().map(|caveat| format!("  {}", text::line(caveat, 200))));

@@ -1,6 +1,6 @@
 //! The verdict, which follows from the rest of the evidence.
 
-use crate::{Class, Evidence, Finding, GateStatus, SuiteStatus};
+use crate::{Class, Evidence, Finding, GateStatus, SuiteStatus, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Verdict {
     /// Every selected suite ran and nothing blocks.
     Clear,
-    /// A finding blocks.
+    /// A finding blocks, or a gate failed.
     Blocked,
     /// Nothing blocks, but a selected suite failed, or code changed and nothing examined it.
     Inconclusive,
@@ -32,7 +32,7 @@ impl Evidence {
 
 impl Verdict {
     fn of(evidence: &Evidence) -> Self {
-        if evidence.blocking().next().is_some() {
+        if evidence.blocking().next().is_some() || failed_gates(evidence).next().is_some() {
             Self::Blocked
         } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {
             Self::Inconclusive
@@ -53,6 +53,11 @@ impl Verdict {
     }
 }
 
+fn failed_gates(evidence: &Evidence) -> impl Iterator<Item = String> {
+    let failed = evidence.gates.iter().filter(|gate| gate.status == GateStatus::Failed);
+    failed.map(|gate| format!("{} failed", text::line(&gate.name, 100)))
+}
+
 fn failed_suites(evidence: &Evidence) -> impl Iterator<Item = &str> {
     evidence.suites.iter().filter(|suite| suite.status == SuiteStatus::Failed).map(|suite| suite.name.as_str())
 }
@@ -68,10 +73,16 @@ pub(crate) fn count_by_class<'a>(findings: impl Iterator<Item = &'a Finding>) ->
 pub(crate) fn sentence(evidence: &Evidence) -> String {
     let failed: Vec<&str> = failed_suites(evidence).collect();
     match evidence.verdict {
-        Verdict::Blocked => format!("BLOCKED: {}.", count_by_class(evidence.blocking()).join(", ")),
+        Verdict::Blocked => format!(
+            "BLOCKED: {}.",
+            [count_by_class(evidence.blocking()), failed_gates(evidence).collect()].concat().join(", ")
+        ),
         Verdict::Inconclusive if failed.is_empty() => "INCONCLUSIVE: code changed and no suite examined it.".into(),
         Verdict::Inconclusive => format!("INCONCLUSIVE: {} failed.", failed.join(" and ")),
-        Verdict::Pending => "PENDING: head commits acceptances; review them and pass --approve with its commit.".into(),
+        Verdict::Pending => {
+            "PENDING: head commits acceptances or changes a suite; review them and pass --approve with its commit."
+                .into()
+        }
         Verdict::Clear => match evidence.uncovered.len() {
             0 => "CLEAR.".into(),
             1 => "CLEAR, with 1 changed file that no suite examined.".into(),

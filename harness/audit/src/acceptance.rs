@@ -83,9 +83,14 @@ impl Acceptances {
                 if let Some(same) = today.iter().find(|probe| probe.inputs.to_string() == hash) {
                     return Ok(Some(same.clone()));
                 }
-                let Some(tree) = sides::as_it_was(context, side) else { return Ok(None) };
-                probes.build(&[&tree], &[check])?;
-                Ok(probes.get(&tree, check).ok())
+                let Some(tree) = sides::as_it_was(context, side, context.project_suite(check).is_some()) else {
+                    return Ok(None);
+                };
+                match probes.build(&[&tree], &[check]) {
+                    // Today's edits may not fit an old tree.
+                    Err(Error::Scratch(pinproof_scratch::Error::Source(_))) => Ok(None),
+                    other => other.map(|()| probes.get(&tree, check).ok()),
+                }
             };
             let sides = probe(&pair.base, hashes[0])?.zip(probe(&pair.head, hashes[1])?);
             accepted.extend(sides.map(|sides| Accepted { ids, sides: Some(sides.into()) }));

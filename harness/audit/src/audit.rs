@@ -2,19 +2,18 @@
 
 use crate::acceptance::Acceptances;
 use crate::output::{Output, Written};
-use crate::probes::{Attempt, Failure, Probes};
+use crate::policy::{Local, Policy};
+use crate::probes::Probes;
 use crate::reach::Change;
-use crate::traced_reach::{ChangedLines, Reach};
-use crate::{Context, Result, inputs, sides};
-use pinproof_core::{Budget, Check, Outcome, Plan, UserCase};
-use pinproof_reports::{
-    Environment, Evidence, Finding, InputHashes, SCHEMA_VERSION, SuiteReport, SuiteStatus, Verdict,
-};
-use pinproof_scratch::build::{Executable, Platform, Toolchain};
-use pinproof_scratch::source::SubjectTree;
-use std::collections::BTreeSet;
+use crate::session::Session;
+use crate::sides::{self, Resolved, Tree};
+use crate::{Context, Error, Result, inputs};
+use pinproof_core::{Budget, Check};
+use pinproof_reports::{Environment, Evidence, SCHEMA_VERSION, SuiteReport, SuiteStatus, Verdict};
+use pinproof_scratch::build::{Platform, Toolchain};
 use std::path::PathBuf;
-use std::time::Instant;
+
+const UNCHANGED: &str = "it is built from the same files on both sides";
 
 /// Sources as the user named them; `None` is the default.
 pub enum Trees {
@@ -41,188 +40,149 @@ pub struct Audit {
     pub platform: Platform,
     /// The ops that the run is narrowed to; empty for all.
     pub ops: Vec<String>,
+    pub config: Option<PathBuf>,
     pub out: Option<PathBuf>,
-}
-
-struct Session<'a> {
-    context: &'a Context<'a>,
-    request: &'a Audit,
-    trees: [&'a SubjectTree; 2],
-    change: Change<'a>,
-    acceptances: &'a Acceptances,
-    output: &'a Output,
-    findings: Vec<Finding>,
 }
 
 impl Audit {
     /// Comes before all else, the cache included, so that no failure leaves an earlier run's verdict behind.
-    pub fn claim_output(&self, checks: &[&dyn Check]) -> Result<Output> {
-        let command = if matches!(self.trees, Trees::One(_)) { "check" } else { "audit" };
-        Output::begin(self.out.as_deref(), command, &checks.iter().map(|check| check.name()).collect::<Vec<_>>())
+    pub fn claim_output(&self) -> Result<Output> {
+        Output::begin(self.out.as_deref(), if self.is_single() { "check" } else { "audit" })
+    }
+
+    pub(crate) fn is_single(&self) -> bool {
+        matches!(self.trees, Trees::One(_))
     }
 }
 
 pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Written> {
-    let is_single = matches!(request.trees, Trees::One(_));
     output.remember_as_last_run(context.cache)?;
-    let selected = match &request.selection {
-        Selection::Named(names) => names.iter().map(|name| context.check(name)).collect::<Result<_>>()?,
-        Selection::Touched | Selection::All => context.checks.to_vec(),
-    };
-    let inputs = inputs::read(&request.inputs, &selected)?;
-    let acceptances = Acceptances::load()?;
-    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
-    let toolchain = Toolchain::detect(cmake_options, request.platform.clone())?;
+    let local = Local::find(context, request.config.as_deref())?;
     context.progress.stage("reading the sources", 0);
-    let sides = sides::resolve_both(context, &request.trees)?;
-
-    let trees = sides.each_ref().map(|side| &side.snapshot.subject);
-    let is_forced = |check: &dyn Check| {
-        is_single || !matches!(request.selection, Selection::Touched) || inputs.contains_key(check.name())
-    };
-    let changed = trees[0].files.changed_paths(&trees[1].files);
-    let may_differ = |check: &dyn Check| changed.iter().any(|path| check.may_read(path));
-    let to_build: Vec<_> = selected.iter().copied().filter(|check| is_forced(*check) || may_differ(*check)).collect();
-    let mut probes = Probes::new(context, &toolchain);
-    if !to_build.is_empty() {
-        probes.build(&trees, &to_build)?;
-    }
-    let change = Change::between(&sides);
-    let mut session =
-        Session { context, request, trees, change, acceptances: &acceptances, output, findings: Vec::new() };
-    let mut suites = Vec::new();
-    for &check in context.checks {
-        let is_among = |checks: &[&dyn Check]| checks.iter().any(|other| other.name() == check.name());
-        suites.push(if !is_among(&selected) {
-            SuiteReport::idle(check.name(), SuiteStatus::NotSelected, "not named by --suite")
-        } else if !is_among(&to_build) || (!is_forced(check) && session.is_untouched(check, &probes)) {
-            SuiteReport::idle(check.name(), SuiteStatus::Unchanged, "it is built from the same files on both sides")
-        } else {
-            let reason = if is_forced(check) { "asked for" } else { "its inputs changed" };
-            session.run(check, reason, inputs.get(check.name()).map_or(&[], Vec::as_slice), &mut probes)?
-        });
-    }
-
-    let Session { mut findings, change, .. } = session;
-    findings.iter_mut().for_each(|finding| acceptances.explain(finding));
-    findings.sort_by_cached_key(|finding| {
-        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
-    });
-    let mut evidence = Evidence {
-        schema_version: SCHEMA_VERSION,
-        verdict: Verdict::Inconclusive,
-        seed: request.seed,
-        exact: request.exact,
-        environment: environment(&toolchain),
-        base: (!is_single).then(|| sides[0].record.clone()),
-        head: sides[1].record.clone(),
-        suites,
-        gates: acceptances.gates(&sides, &findings, request.approve.as_deref())?,
-        findings,
-        mutants: Vec::new(),
-        uncovered: change.uncovered(),
-        change_unexamined: change.is_unexamined(),
-    };
+    let sides = sides::resolve_both(context, &request.trees, local.as_ref())?;
+    let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
+    let mut evidence =
+        context.with_suites(&policy.suites, |context| gather(context, request, &sides, &policy, output))?;
     evidence.judge();
     output.write(evidence)
 }
 
-impl Session<'_> {
-    fn is_untouched(&self, check: &dyn Check, probes: &Probes) -> bool {
-        let may_hide = |path: &String| self.trees.iter().any(|tree| probes.may_hide_code(tree, check, path));
-        probes.pair(self.trees, check).is_ok_and(|[base, head]| base.inputs == head.inputs)
-            && !self.change.in_subject.iter().any(may_hide)
+fn gather(
+    context: &Context,
+    request: &Audit,
+    sides: &[Resolved; 2],
+    policy: &Policy,
+    output: &Output,
+) -> Result<Evidence> {
+    let selected = match &request.selection {
+        Selection::Named(names) => names.iter().map(|name| context.check(name)).collect::<Result<_>>()?,
+        Selection::Touched | Selection::All => context.checks.to_vec(),
+    };
+    let roles = if request.is_single() { ["the tree"; 2] } else { ["--base", "--head"] };
+    let lacks: Vec<String> =
+        sides.iter().zip(roles).filter_map(|(side, role)| side.lack_of_subject(context, role)).collect();
+    if let (Some(lack), true) = (lacks.first(), selected.iter().all(|check| context.project_suite(*check).is_none())) {
+        return Err(Error::Usage(format!("{lack}. For any other project, `pinproof init` writes a suite")));
     }
+    let inputs = inputs::read(&request.inputs, &selected)?;
+    let acceptances = Acceptances::load()?;
+    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
+    let toolchain = policy.toolchain(sides, cmake_options, request.platform.clone())?;
+    let trees =
+        [&sides[0].tree(context, if request.is_single() { "head" } else { "base" })?, &sides[1].tree(context, "head")?];
+    let change = Change::between(sides, |path| policy.owns(path));
 
-    /// Which changed code the run reached. A run with a finding that blocks has shown enough.
-    fn trace(&self, check: &dyn Check, plan: &Plan, outcome: &Outcome, probes: &Probes) -> Result<Attempt<Reach>> {
-        let is_settled = outcome.failure.is_some() || outcome.findings.iter().any(|finding| finding.blocks(plan.exact));
-        let files = if check.is_traced() && !is_settled { &self.change.in_subject } else { &BTreeSet::new() };
-        let traced = match probes.traced(self.trees[1], check, files)? {
-            Ok(Some(traced)) => traced,
-            other => return Ok(other.map(|_| Ok(Reach::default()))),
-        };
-        let lines = ChangedLines::of(&traced, |path| self.change.texts(path, self.context.cache));
-        let is_enough = || traced.entered().is_ok_and(|entered| !lines.awaits_more(&entered));
-        let rehearsed =
-            if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, outcome.cases, &is_enough) };
-        let entered = traced.entered()?;
-        Ok(Ok(rehearsed.map(|()| lines.reach(&entered))))
-    }
-
-    fn run(
-        &mut self,
-        check: &dyn Check,
-        reason: &str,
-        inputs: &[UserCase],
-        probes: &mut Probes,
-    ) -> Result<SuiteReport> {
-        let result = probes.widening(|probes| {
-            let sides = match probes.pair(self.trees, check) {
-                Ok(sides) => sides,
-                Err(failure) => return Ok(Err(failure)),
-            };
-            let plan = Plan {
-                sides: &sides,
-                single_tree: matches!(self.request.trees, Trees::One(_)),
-                seed: self.request.seed,
-                budget: self.request.budget,
-                exact: self.request.exact,
-                constants: &self.change.constants(&sides, self.context.cache),
-                ops: &self.request.ops,
-                inputs,
-                accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
-                progress: self.context.progress,
-            };
-            let started = Instant::now();
-            let outcome = match check.run(&plan) {
-                Ok(outcome) => outcome,
-                Err(error) => return Ok(Ok(Err(error))),
-            };
-            let elapsed = started.elapsed();
-            let reach = self.trace(check, &plan, &outcome, probes)?;
-            Ok(reach.map(|reach| reach.map(|reach| (outcome, reach, elapsed, sides))))
-        })?;
-        let (mut outcome, reach, elapsed, sides) = match result {
-            Ok(ran) => ran,
-            Err(Failure { reason, log }) => {
-                self.output.write_log(check.name(), &format!("{reason}\n\n{log}"))?;
-                return Ok(SuiteReport::idle(check.name(), SuiteStatus::Failed, reason));
+    let is_forced = |check: &dyn Check| {
+        request.is_single() || !matches!(request.selection, Selection::Touched) || inputs.contains_key(check.name())
+    };
+    // Why a suite need not even be built.
+    let excuse = |check: &dyn Check| {
+        let is_built_in = context.project_suite(check).is_none();
+        let obstacle = trees.iter().find_map(|tree| check.obstacle(&tree.subject, &toolchain));
+        let (status, reason) = match (&lacks[..], obstacle) {
+            _ if selected.iter().all(|other| other.name() != check.name()) => {
+                (SuiteStatus::NotSelected, "not named by --suite".into())
             }
+            ([_, _], _) if is_built_in => {
+                (SuiteStatus::NotApplicable, format!("neither side has {}", context.subject.name()))
+            }
+            ([lack], _) if is_built_in => (SuiteStatus::Failed, lack.clone()),
+            (_, Some(obstacle)) if matches!(request.selection, Selection::Named(_)) => {
+                (SuiteStatus::Failed, obstacle.into())
+            }
+            (_, Some(obstacle)) => (SuiteStatus::NotApplicable, obstacle.into()),
+            _ if is_forced(check) || may_differ(context, check, trees, &change) => return None,
+            _ => (SuiteStatus::Unchanged, UNCHANGED.into()),
         };
-        outcome.caveats.extend(reach.caveat());
-        if outcome.failure.is_none() {
-            self.change.examined_by(&sides, reach);
+        Some(SuiteReport::idle(check.name(), status, reason))
+    };
+    let excuses: Vec<_> = context.checks.iter().map(|check| (*check, excuse(*check))).collect();
+    let mut probes = Probes::new(context, &toolchain, change.in_project());
+    probes.build(
+        &trees,
+        &Vec::from_iter(excuses.iter().filter(|(_, excuse)| excuse.is_none()).map(|(check, _)| *check)),
+    )?;
+
+    let (findings, gates) = (Vec::new(), policy.gates.clone());
+    let mut session = Session { context, request, trees, change, acceptances: &acceptances, output, findings, gates };
+    let mut suites = Vec::new();
+    for (check, excuse) in excuses {
+        suites.push(match excuse {
+            Some(report) => report,
+            None if !is_forced(check) && session.is_untouched(check, &probes) => {
+                SuiteReport::idle(check.name(), SuiteStatus::Unchanged, UNCHANGED)
+            }
+            None => {
+                let reason = if is_forced(check) { "asked for" } else { "its inputs changed" };
+                session.run(check, reason, inputs.get(check.name()).map_or(&[], Vec::as_slice), &mut probes)?
+            }
+        });
+    }
+
+    let Session { mut findings, change, mut gates, .. } = session;
+    findings.iter_mut().for_each(|finding| acceptances.explain(finding));
+    findings.sort_by_cached_key(|finding| {
+        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
+    });
+    gates.extend(acceptances.gates(sides, &findings, request.approve.as_deref())?);
+    Ok(Evidence {
+        schema_version: SCHEMA_VERSION,
+        verdict: Verdict::Inconclusive,
+        seed: request.seed,
+        exact: request.exact,
+        environment: environment(&toolchain, policy),
+        base: (!request.is_single()).then(|| sides[0].record.clone()),
+        head: sides[1].record.clone(),
+        suites,
+        gates,
+        findings,
+        mutants: Vec::new(),
+        uncovered: change.uncovered(),
+        change_unexamined: change.is_unexamined(),
+    })
+}
+
+fn may_differ(context: &Context, check: &dyn Check, [base, head]: [&Tree; 2], change: &Change) -> bool {
+    match context.project_suite(check).map(|suite| &suite.script.definition) {
+        Some(own) => {
+            change.in_project().iter().any(|path| own.is_about(path))
+                || (own.link.is_some() && base.subject_id != head.subject_id)
         }
-        self.findings.extend(outcome.findings);
-        let status = if outcome.failure.is_some() { SuiteStatus::Failed } else { SuiteStatus::Ran };
-        Ok(SuiteReport {
-            cases: outcome.cases,
-            seconds: elapsed.as_millis() as f64 / 1000.0,
-            features: outcome.counts,
-            measurements: outcome.measurements,
-            caveats: outcome.caveats,
-            unusable_inputs: outcome.unusable_inputs.into_iter().collect(),
-            input_hashes: Some(input_hashes(&sides)),
-            ..SuiteReport::idle(check.name(), status, outcome.failure.unwrap_or(reason.into()))
-        })
+        None => base.subject.files.changed_paths(&head.subject.files).iter().any(|path| check.may_read(path)),
     }
 }
 
-fn input_hashes([base, head]: &[Executable; 2]) -> InputHashes {
-    InputHashes { base: base.inputs.to_string(), head: head.inputs.to_string() }
-}
-
-fn environment(toolchain: &Toolchain) -> Environment {
+fn environment(toolchain: &Toolchain, policy: &Policy) -> Environment {
     let Platform { target, runner, device } = toolchain.platform.clone();
     Environment {
-        target,
-        runner,
-        device,
         pinproof: env!("CARGO_PKG_VERSION").into(),
         compiler: toolchain.versions[0].clone(),
         flags: toolchain.cmake_options.clone(),
         cpu: toolchain.cpu.clone(),
         os: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
+        target,
+        runner,
+        device,
+        config: policy.path.as_ref().map(|path| path.display().to_string()),
     }
 }

@@ -1,10 +1,11 @@
 //! The output folder: `evidence.json`, `report.md`, `findings/` and `logs/`.
 
 use crate::{Error, Result, project_top, stored};
-use pinproof_reports::{Environment, Evidence, Finding, SCHEMA_VERSION, Side, markdown};
+use pinproof_reports::{Environment, Evidence, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side, markdown};
 use pinproof_scratch::build::Platform;
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{Cache, IoContext, write_atomically};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const REPORT: &str = "report.md";
-/// Each with the extension of the files that we put there.
-const FOLDERS: [(&str, &str); 2] = [("findings", "json"), ("logs", "log")];
+/// Each with the names of the files that we put there.
+const FOLDERS: [(&str, &str); 2] =
+    [("findings", r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), ("logs", r"^[a-z0-9_-]+-(build|tests)\.log$")];
 
 /// Evidence, and where its report is.
 pub struct Written {
@@ -31,19 +33,30 @@ pub struct FindingFile {
     pub cmake_options: Vec<String>,
     #[serde(default)]
     pub platform: Platform,
+    /// The runner's own pinproof.toml, if there was one.
+    #[serde(default)]
+    pub config: Option<PathBuf>,
+    /// Whether head's changes to the suites were approved.
+    #[serde(default)]
+    pub approved: bool,
     pub exact: bool,
     pub finding: Finding,
 }
 
 impl FindingFile {
     pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
-        let Environment { flags, target, runner, device, .. } = evidence.environment.clone();
+        let Environment { flags, target, runner, device, config, .. } = evidence.environment.clone();
         Self {
             schema_version: SCHEMA_VERSION,
             base: evidence.base.clone(),
             head: evidence.head.clone(),
             cmake_options: flags,
             platform: Platform { target, runner, device },
+            config: config.map(PathBuf::from),
+            approved: evidence
+                .gates
+                .iter()
+                .any(|gate| gate.kind == GateKind::Approval && gate.status == GateStatus::Passed),
             exact: evidence.exact,
             finding: finding.clone(),
         }
@@ -58,7 +71,7 @@ pub struct Output {
 
 impl Output {
     /// Takes the folder for a new run. The old evidence goes first, so a run that dies leaves no verdict behind.
-    pub(crate) fn begin(chosen: Option<&Path>, command: &str, suites: &[&str]) -> Result<Self> {
+    pub(crate) fn begin(chosen: Option<&Path>, command: &str) -> Result<Self> {
         let folder = chosen.map_or_else(|| Path::new(DEFAULT_TOP).join(command), Path::to_owned);
         fs::create_dir_all(&folder).at(&folder)?;
         if fs::read_dir(&folder).at(&folder)?.next().is_none() {
@@ -66,12 +79,10 @@ impl Output {
         }
         let output = Self::lock(folder)?;
         [EVIDENCE, REPORT].iter().try_for_each(|name| remove(&output.folder.join(name)))?;
-        for (name, extension) in FOLDERS {
+        for (name, ours) in FOLDERS {
             // The folder may be one of the user's, so only files named as ours are touched.
-            let is_ours = |path: &PathBuf| {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                name.ends_with(extension) && suites.iter().any(|suite| name.starts_with(&format!("{suite}-")))
-            };
+            let ours = Regex::new(ours).expect("a valid pattern");
+            let is_ours = |path: &PathBuf| ours.is_match(&path.file_name().unwrap_or_default().to_string_lossy());
             let files =
                 fs::read_dir(output.folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path());
             files.filter(is_ours).try_for_each(|path| remove(&path))?;
@@ -106,8 +117,8 @@ impl Output {
         stored::read(&folder.join(EVIDENCE), "pinproof's evidence")
     }
 
-    pub(crate) fn write_log(&self, suite: &str, text: &str) -> Result<()> {
-        Ok(write_atomically(&self.subfolder(FOLDERS[1].0)?.join(format!("{suite}-build.log")), text.as_bytes())?)
+    pub(crate) fn write_log(&self, name: &str, text: &str) -> Result<()> {
+        Ok(write_atomically(&self.subfolder(FOLDERS[1].0)?.join(format!("{name}.log")), text.as_bytes())?)
     }
 
     /// The evidence is written last: if it is there, the rest is too.

@@ -1,9 +1,11 @@
 //! The probes of one command: built together, and widened when a case reaches code that was left out.
 
-use crate::{Context, Result};
+use crate::sides::{self, Tree};
+use crate::{Context, Error, Result};
 use pinproof_core::Check;
-use pinproof_scratch::build::{Executable, Project, Recipe, SUBJECT, Toolchain, Traced, build_all};
-use pinproof_scratch::source::SubjectTree;
+use pinproof_project::Prepared;
+use pinproof_project::suite::ProjectSuite;
+use pinproof_scratch::build::{Executable, Linkage, Project, Recipe, SUBJECT, Toolchain, Traced, build_all};
 use pinproof_scratch::{ContentId, Error as ScratchError};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,13 +21,19 @@ pub struct Failure {
 type Built<T> = std::result::Result<T, Failure>;
 /// What came of building probes and then running them.
 pub type Attempt<T> = Built<pinproof_core::Result<T>>;
+/// A tree, and a check's name.
+type Key = (ContentId, &'static str);
 
 pub struct Probes<'a> {
     context: &'a Context<'a>,
     toolchain: &'a Toolchain,
+    /// The files that differ between the sides, whose use by a project's probe is noted.
+    changed: BTreeSet<String>,
     projects: BTreeMap<ContentId, Built<Project<'a>>>,
-    recipes: BTreeMap<(ContentId, &'static str), Recipe>,
-    built: BTreeMap<(ContentId, &'static str), Built<Executable>>,
+    recipes: BTreeMap<Key, Recipe>,
+    built: BTreeMap<Key, Built<Executable>>,
+    /// By the whole tree, where the others go by its subject.
+    prepared: BTreeMap<Key, Built<(Prepared, Option<Linkage>)>>,
 }
 
 /// A subject that does not build fails its suites. Any other error ends the command.
@@ -37,19 +45,37 @@ fn contained<T>(result: pinproof_scratch::Result<T>) -> Result<Built<T>> {
 }
 
 impl<'a> Probes<'a> {
-    pub fn new(context: &'a Context<'a>, toolchain: &'a Toolchain) -> Self {
-        Self { context, toolchain, projects: BTreeMap::new(), recipes: BTreeMap::new(), built: BTreeMap::new() }
+    pub fn new(context: &'a Context<'a>, toolchain: &'a Toolchain, changed: BTreeSet<String>) -> Self {
+        let (projects, recipes, built, prepared) = Default::default();
+        Self { context, toolchain, changed, projects, recipes, built, prepared }
     }
 
     /// Builds the probe of each check against each tree.
-    pub fn build(&mut self, trees: &[&SubjectTree], checks: &[&dyn Check]) -> Result<()> {
-        let trees: BTreeMap<ContentId, &SubjectTree> = trees.iter().map(|tree| (tree.files.id(), *tree)).collect();
+    pub fn build(&mut self, trees: &[&Tree], checks: &[&dyn Check]) -> Result<()> {
+        let own: Vec<_> = checks.iter().filter_map(|check| self.context.project_suite(*check)).collect();
+        self.compile(
+            trees,
+            &Vec::from_iter(checks.iter().copied().filter(|check| self.context.project_suite(*check).is_none())),
+        )?;
+        own.into_iter().try_for_each(|suite| self.prepare(trees, suite))
+    }
+
+    fn configure(&mut self, trees: &[&Tree]) -> Result<()> {
+        let trees: BTreeMap<ContentId, _> = trees.iter().map(|tree| (tree.subject_id, &tree.subject)).collect();
         self.context.progress.stage("configuring", 0);
         let new = trees.par_iter().filter(|(id, _)| !self.projects.contains_key(id));
         let configured =
             new.map(|(id, tree)| Ok((*id, contained(Project::configure(tree, self.toolchain, self.context.cache))?)));
         self.projects.extend(configured.collect::<Result<Vec<_>>>()?);
-        for (id, check) in trees.keys().flat_map(|id| checks.iter().map(move |check| (*id, check))) {
+        Ok(())
+    }
+
+    fn compile(&mut self, trees: &[&Tree], checks: &[&dyn Check]) -> Result<()> {
+        if checks.is_empty() {
+            return Ok(());
+        }
+        self.configure(trees)?;
+        for (id, check) in trees.iter().flat_map(|tree| checks.iter().map(|check| (tree.subject_id, check))) {
             if let (Ok(project), false) = (&self.projects[&id], self.recipes.contains_key(&(id, check.name()))) {
                 // A recipe may run the subject's own build, which can fail like any other.
                 let recipe = contained(check.recipe(project))?;
@@ -72,28 +98,79 @@ impl<'a> Probes<'a> {
         Ok(())
     }
 
-    pub fn get(&self, tree: &SubjectTree, check: &dyn Check) -> Built<Executable> {
-        let id = tree.files.id();
-        self.projects[&id].as_ref().map_err(Failure::clone)?;
-        self.built[&(id, check.name())].clone()
+    fn prepare(&mut self, trees: &[&Tree], suite: &ProjectSuite) -> Result<()> {
+        let (script, name) = (&suite.script, suite.name());
+        let new: BTreeMap<Key, &Tree> = trees
+            .iter()
+            .map(|tree| ((tree.id, name), *tree))
+            .filter(|(key, _)| !self.prepared.contains_key(key))
+            .collect();
+        if script.definition.link.is_some() {
+            self.configure(trees)?;
+        }
+        self.context.progress.stage(&format!("{name}: setting up"), 0);
+        let watched = self.changed.iter().filter(|path| script.definition.is_about(path)).cloned().collect();
+        let prepare = |tree: &Tree| {
+            let link = |library: &String| match &self.projects[&tree.subject_id] {
+                Ok(project) => self.context.subject.link(project, library),
+                Err(Failure { reason, log }) => {
+                    Err(ScratchError::Build { first_error: reason.clone(), log: log.clone() })
+                }
+            };
+            let linkage = script.definition.link.as_ref().map(link).transpose()?;
+            let side = pinproof_project::Tree { files: &tree.whole, side: tree.role, linkage: linkage.as_ref() };
+            Prepared::new(script, &side, &watched, self.context.cache).map(|prepared| (prepared, linkage))
+        };
+        let results: Vec<_> = new.par_iter().map(|(key, tree)| (*key, prepare(tree))).collect();
+        for (key, result) in results {
+            self.prepared.insert(key, contained(result)?);
+        }
+        Ok(())
+    }
+
+    /// Gives a project's suite the built-in probe that its reference asks, if there is a tree to build it from.
+    pub fn supply_helper(&mut self, suite: &ProjectSuite, head: &Tree) -> Result<Built<()>> {
+        let Some(check) = suite.domain.helper().map(|name| self.context.check(name)).transpose()? else {
+            return Ok(Ok(()));
+        };
+        let named = suite.script.definition.loader.as_ref().map(|source| {
+            sides::named(self.context, "loader", source)
+                .map_err(|cause| Error::from(suite.script.mistake("loader", cause.to_string())))
+        });
+        let named = named.transpose()?;
+        let tree = named.as_ref().unwrap_or(head);
+        if let Some(obstacle) = check.obstacle(&tree.subject, self.toolchain) {
+            return named.map_or(Ok(Ok(())), |_| {
+                Err(suite.script.mistake("loader", format!("{obstacle}; name another source")).into())
+            });
+        }
+        self.compile(&[tree], &[check])?;
+        Ok(self.get(tree, check).map(|probe| suite.domain.use_helper(&probe)))
+    }
+
+    pub fn get(&self, tree: &Tree, check: &dyn Check) -> Built<Executable> {
+        if let Some(prepared) = self.prepared.get(&(tree.id, check.name())) {
+            return prepared.as_ref().map(|(prepared, _)| prepared.executable.clone()).map_err(Failure::clone);
+        }
+        self.projects[&tree.subject_id].as_ref().map_err(Failure::clone)?;
+        self.built[&(tree.subject_id, check.name())].clone()
+    }
+
+    /// The scratch copy of a project's suite, and the libraries that it links.
+    pub fn copy(&self, tree: &Tree, check: &dyn Check) -> Option<&(Prepared, Option<Linkage>)> {
+        self.prepared.get(&(tree.id, check.name()))?.as_ref().ok()
     }
 
     /// A probe that traces the code in `files`, if the check compiles any of them.
-    pub fn traced(
-        &self,
-        tree: &SubjectTree,
-        check: &dyn Check,
-        files: &BTreeSet<String>,
-    ) -> Result<Built<Option<Traced>>> {
-        let id = tree.files.id();
-        match &self.projects[&id] {
-            Ok(project) => contained(Traced::build(project, &self.recipes[&(id, check.name())], files)),
+    pub fn traced(&self, tree: &Tree, check: &dyn Check, files: &BTreeSet<String>) -> Result<Built<Option<Traced>>> {
+        match &self.projects[&tree.subject_id] {
+            Ok(project) => contained(Traced::build(project, &self.recipes[&(tree.subject_id, check.name())], files)),
             Err(failure) => Ok(Err(failure.clone())),
         }
     }
 
     /// Base's probe and head's.
-    pub fn pair(&self, trees: [&SubjectTree; 2], check: &dyn Check) -> Built<[Executable; 2]> {
+    pub fn pair(&self, trees: [&Tree; 2], check: &dyn Check) -> Built<[Executable; 2]> {
         let side = |role: &str, tree| {
             self.get(tree, check)
                 .map_err(|failure| Failure { reason: format!("{role} does not build: {}", failure.reason), ..failure })
@@ -103,10 +180,10 @@ impl<'a> Probes<'a> {
     }
 
     /// Whether `path` is a source that no probe compiles and that this check's code may have moved to.
-    pub fn may_hide_code(&self, tree: &SubjectTree, check: &dyn Check, path: &str) -> bool {
-        let (id, source) = (tree.files.id(), format!("{SUBJECT}{path}"));
-        self.projects[&id].as_ref().is_ok_and(|project| project.command(&source).is_some())
-            && self.recipes[&(id, check.name())].is_beside_code_under_test(&source)
+    pub fn may_hide_code(&self, tree: &Tree, check: &dyn Check, path: &str) -> bool {
+        let (id, source) = (tree.subject_id, format!("{SUBJECT}{path}"));
+        self.recipes.get(&(id, check.name())).is_some_and(|recipe| recipe.is_beside_code_under_test(&source))
+            && self.projects[&id].as_ref().is_ok_and(|project| project.command(&source).is_some())
             && !self.recipes.values().any(|recipe| recipe.compiles(&source))
     }
 

@@ -1,10 +1,10 @@
 //! What changed between the trees, and how much of it the suites examined.
 
 use crate::acceptance;
-use crate::sides::Resolved;
+use crate::sides::{Resolved, Tree};
 use crate::traced_reach::Reach;
-use pinproof_scratch::Cache;
 use pinproof_scratch::build::Executable;
+use pinproof_scratch::{Cache, Manifest};
 use regex::Regex;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -19,26 +19,51 @@ pub struct Change<'a> {
     pub in_subject: BTreeSet<String>,
     outside: BTreeSet<String>,
     examined: BTreeSet<String>,
+    /// What a project's suite examined, by its path in head.
+    examined_outside: BTreeSet<String>,
     /// Some changed code was examined, if only a part of a file.
     has_run_some: bool,
 }
 
 impl<'a> Change<'a> {
-    pub fn between(sides: &'a [Resolved; 2]) -> Self {
+    /// Files that `is_policy` say how to audit, and are no part of the change.
+    pub fn between(sides: &'a [Resolved; 2], is_policy: impl Fn(&str) -> bool) -> Self {
         let snapshots = sides.each_ref().map(|side| &side.snapshot);
-        let inner = snapshots.map(|side| side.files.below(&side.subject_folder));
-        let outer = snapshots.map(|side| side.files.filtered(|path| !path.starts_with(&side.subject_folder)));
-        let changed = |[base, head]: [pinproof_scratch::Manifest; 2]| {
-            let paths = base.changed_paths(&head).into_iter().filter(|path| !path.starts_with(acceptance::FOLDER));
+        let inner = snapshots
+            .map(|side| side.subject_folder.as_ref().map(|folder| side.files.below(folder)).unwrap_or_default());
+        let outer = snapshots.map(|side| {
+            side.files.filtered(|path| side.subject_folder.as_ref().is_none_or(|folder| !path.starts_with(folder)))
+        });
+        let changed = |[base, head]: [Manifest; 2]| {
+            let paths = base
+                .changed_paths(&head)
+                .into_iter()
+                .filter(|path| !path.starts_with(acceptance::FOLDER) && !is_policy(path));
             paths.map(str::to_owned).collect()
         };
+        let (examined, examined_outside) = Default::default();
         Self {
             sides,
             in_subject: changed(inner),
             outside: changed(outer),
-            examined: BTreeSet::new(),
+            examined,
+            examined_outside,
             has_run_some: false,
         }
+    }
+
+    fn in_head(&self, path_in_subject: &str) -> String {
+        format!("{}{path_in_subject}", self.sides[1].snapshot.subject_folder.as_deref().unwrap_or_default())
+    }
+
+    /// Every changed file, by its path in head.
+    pub fn in_project(&self) -> BTreeSet<String> {
+        self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
+    }
+
+    pub fn examined_in_project(&mut self, reach: Reach) {
+        self.has_run_some |= reach.has_run_some;
+        self.examined_outside.extend(reach.examined);
     }
 
     /// Notes that a suite ran these probes to its end. Of a file that was not traced, a header counts only if it is
@@ -62,11 +87,8 @@ impl<'a> Change<'a> {
 
     /// By their paths in head.
     pub fn uncovered(&self) -> Vec<String> {
-        let inner = self
-            .in_subject
-            .difference(&self.examined)
-            .map(|path| format!("{}{path}", self.sides[1].snapshot.subject_folder));
-        inner.chain(self.outside.iter().cloned()).collect()
+        let inner = self.in_subject.difference(&self.examined).map(|path| self.in_head(path));
+        inner.chain(self.outside.iter().cloned()).filter(|path| !self.examined_outside.contains(path)).collect()
     }
 
     /// Code changed that nothing examined, and none changed that something did.
@@ -76,21 +98,32 @@ impl<'a> Change<'a> {
 
     /// The numbers in the changed lines of the files that these probes examine.
     pub fn constants(&self, probes: &[Executable; 2], cache: &Cache) -> Vec<f64> {
-        let number = Regex::new(r"\b(?:0x([[:xdigit:]]+)|(\d+(?:\.\d+)?(?:e-?\d+)?))").expect("a valid pattern");
-        let mut constants = Vec::new();
         let is_examined = |path: &&String| probes.iter().any(|probe| probe.examined.contains(*path));
-        for path in self.in_subject.iter().filter(is_examined) {
-            let texts = self.texts(path, cache);
-            let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
-            for found in base.symmetric_difference(&head).flat_map(|line| number.captures_iter(line)) {
-                let hex = found.get(1).and_then(|digits| u32::from_str_radix(digits.as_str(), 16).ok());
-                constants.extend(hex.map(f64::from).or_else(|| found.get(2)?.as_str().parse().ok()));
-            }
-        }
-        constants.sort_by(f64::total_cmp);
-        constants.dedup();
-        constants
+        numbers_that_differ(self.in_subject.iter().filter(is_examined).map(|path| self.texts(path, cache)))
     }
+
+    /// The same for the files of a project's suite.
+    pub fn constants_in(&self, trees: [&Tree; 2], is_own: impl Fn(&str) -> bool, cache: &Cache) -> Vec<f64> {
+        let text = |tree: &Tree, path: &str| String::from_utf8(cache.read(tree.whole.0.get(path)?.id).ok()?).ok();
+        let paths = self.in_project().into_iter().filter(|path| is_own(path));
+        numbers_that_differ(paths.map(|path| trees.map(|tree| text(tree, &path).unwrap_or_default())))
+    }
+}
+
+fn numbers_that_differ(files: impl Iterator<Item = [String; 2]>) -> Vec<f64> {
+    let number = Regex::new(r"\b(?:0x([[:xdigit:]]+)|(\d+(?:_\d+)*(?:\.\d+)?(?:e-?\d+)?))").expect("a valid pattern");
+    let mut constants = Vec::new();
+    for texts in files {
+        let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
+        for found in base.symmetric_difference(&head).flat_map(|line| number.captures_iter(line)) {
+            let hex = found.get(1).and_then(|digits| u32::from_str_radix(digits.as_str(), 16).ok());
+            constants.extend(hex.map(f64::from).or_else(|| found.get(2)?.as_str().replace('_', "").parse().ok()));
+        }
+    }
+    constants.retain(|value| value.is_finite());
+    constants.sort_by(f64::total_cmp);
+    constants.dedup();
+    constants
 }
 
 /// Anything that is not known to be prose or a picture counts as code.

@@ -29,7 +29,8 @@ impl Reach {
     pub fn caveat(&self) -> Option<String> {
         let place = |(file, line): (&String, &Option<u32>)| line.map_or(file.clone(), |line| format!("{file}:{line}"));
         let places: Vec<String> = self.missed.iter().map(place).collect();
-        (!places.is_empty()).then(|| format!("no case was seen to run the changed code at: {}", places.join(", ")))
+        (!places.is_empty())
+            .then(|| format!("the cases were not seen to reach the changed code at: {}", places.join(", ")))
     }
 }
 
@@ -67,7 +68,9 @@ impl ChangedLines {
             if missed.is_none() && (reach.has_run_some || lines.is_empty()) {
                 reach.examined.insert(file.clone());
             } else {
-                reach.missed.insert(file.clone(), missed.map(|(Edit::Line(number) | Edit::GapBefore(number), _)| *number));
+                reach
+                    .missed
+                    .insert(file.clone(), missed.map(|(Edit::Line(number) | Edit::GapBefore(number), _)| *number));
             }
         }
         reach

@@ -23,7 +23,7 @@ Examples:
   pinproof replay grammar-4a1f
   pinproof accept grammar-4a1f --reason \"we never send trailing whitespace\"";
 
-/// Says what a change to llama.cpp does to grammars, sampled tokens and kernels.
+/// Says what a change does: to llama.cpp's grammars, samplers, kernels and loader, or to any code with a probe.
 #[derive(Parser)]
 #[command(name = "pinproof", version, after_help = AFTER_HELP)]
 pub struct Arguments {
@@ -48,6 +48,9 @@ pub enum Command {
     Replay {
         /// An id prefix from the last run, or a finding's file
         finding: String,
+        /// The project's suites [default: those of the run]
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
         /// The folder of the run [default: the last run's]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
@@ -67,6 +70,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Write a pinproof.toml and a probe to fill in, for the project here
+    Init,
     /// Print the JSON Schema of evidence.json
     Schema,
     /// Show where the cache is and how large, or prune it
@@ -110,7 +115,7 @@ pub struct AuditArguments {
     /// Let `fixed` and `benign` findings block too
     #[arg(long)]
     exact: bool,
-    /// Count the acceptances that this commit of head adds
+    /// Count the acceptances and the changes to suites in this commit of head
     #[arg(long, value_name = "SHA")]
     approve: Option<String>,
     #[command(flatten)]
@@ -131,12 +136,15 @@ pub struct CheckArguments {
 
 #[derive(Args)]
 struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler, kernels
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
     /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
     #[arg(long, value_name = "PATH", num_args = 1..)]
     inputs: Vec<PathBuf>,
+    /// The project's suites, in place of those in the trees
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Chooses the generated cases
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -195,6 +203,7 @@ impl RunArguments {
             cmake_args: self.cmake_arg.clone(),
             platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device },
             ops: self.op.iter().map(|op| op.name().into()).collect(),
+            config: self.config.clone(),
             out: self.out.clone(),
         })
     }

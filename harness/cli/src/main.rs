@@ -13,6 +13,7 @@ use pinproof_scratch::Cache;
 use progress::Bar;
 use serde_json::json;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXIT_NO_VERDICT: u8 = 2;
@@ -64,10 +65,11 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
         }
-        Command::Replay { finding, out } => {
-            in_context(arguments, |context| replayed(pinproof_audit::replay(context, finding, out.as_deref())?))
-        }
+        Command::Replay { finding, config, out } => in_context(arguments, |context| {
+            replayed(pinproof_audit::replay(context, finding, out.as_deref(), config.as_deref())?)
+        }),
         Command::Cache { command } => in_context(arguments, |context| cache(command.as_ref(), context.cache)),
+        Command::Init => in_context(arguments, |context| Ok(initialised(&pinproof_audit::init(context)?))),
         Command::Schema => {
             Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
         }
@@ -76,7 +78,7 @@ fn run(arguments: &Arguments) -> Result<Answer> {
 
 /// `prepare` runs once no earlier verdict is left, and before any time is spent.
 fn audit<T>(arguments: &Arguments, request: &Audit, prepare: impl FnOnce() -> Result<T>) -> Result<(Written, T)> {
-    let output = request.claim_output(pinproof_suites::ALL)?;
+    let output = request.claim_output()?;
     let prepared = prepare()?;
     Ok((in_context(arguments, |context| Ok(pinproof_audit::audit(context, request, &output)?))?, prepared))
 }
@@ -88,14 +90,20 @@ fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Res
     let (leftovers, shown) = (cache.run_folder().to_owned(), bar.clone());
     pinproof_process::stop_on_signal(move || {
         shown.clear();
-        let _ = std::fs::remove_dir_all(&leftovers);
+        pinproof_scratch::fixture::remove(&leftovers);
     })?;
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().into()))
         .stack_size(STACK_BYTES)
         .build()?;
-    let context =
-        Context { subject: &pinproof_llama::Llama, checks: pinproof_suites::ALL, cache: &cache, progress: &bar };
+    let context = Context {
+        subject: &pinproof_llama::Llama,
+        checks: pinproof_suites::ALL,
+        project_suites: &[],
+        domain_of: pinproof_suites::domain_of,
+        cache: &cache,
+        progress: &bar,
+    };
     let answer = pool.install(|| work(&context));
     bar.clear();
     answer
@@ -105,6 +113,14 @@ fn verdict(Written { evidence, report }: Written) -> Result<Answer> {
     let here = std::env::current_dir()?;
     let text = terminal::summary(&evidence, &report.strip_prefix(here).unwrap_or(&report).to_string_lossy());
     Ok(Answer { text, exit_code: evidence.verdict.exit_code(), json: serde_json::to_value(evidence)? })
+}
+
+fn initialised(written: &[PathBuf]) -> Answer {
+    let names: Vec<String> =
+        written.iter().map(|path| path.strip_prefix(".").unwrap_or(path).display().to_string()).collect();
+    let next = if names.len() > 1 { "Fill in the probe's `answer` and the inputs, then run" } else { "Run" };
+    let text = format!("Wrote {}.\n{next} `pinproof audit`.\n", text::line(&names.join(" and "), 400));
+    Answer { text, json: json!({ "written": names }), exit_code: 0 }
 }
 
 fn replayed(replayed: Replayed) -> Result<Answer> {

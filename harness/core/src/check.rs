@@ -2,7 +2,8 @@
 
 use crate::{Result, Suite, run};
 use pinproof_reports::Finding;
-use pinproof_scratch::build::{Executable, Project, Recipe};
+use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
+use pinproof_scratch::source::SubjectTree;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -81,6 +82,7 @@ pub trait Check: Sync {
     fn name(&self) -> &'static str;
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
     fn may_read(&self, path: &str) -> bool;
+    fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str>;
     fn input_extensions(&self) -> &'static [&'static str];
     fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
     fn run(&self, plan: &Plan) -> Result<Outcome>;
@@ -96,11 +98,15 @@ pub trait Check: Sync {
 
 impl<S: Suite> Check for S {
     fn name(&self) -> &'static str {
-        S::NAME
+        Suite::name(self)
     }
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         Suite::recipe(self, project)
+    }
+
+    fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str> {
+        Suite::obstacle(self, tree, toolchain)
     }
 
     fn may_read(&self, path: &str) -> bool {

@@ -15,7 +15,7 @@ pub use choices::{Choices, Tape};
 pub use hints::Hints;
 pub use shrink::Shrinker;
 pub use strategy::Generated;
-pub use suite::{Conclusion, Difference, Examination, Sides, Suite, digest, narrow};
+pub use suite::{BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, narrow};
 
 use std::path::PathBuf;
 
@@ -31,6 +31,9 @@ pub enum Error {
     Probe(String),
     #[error("the sides cannot be compared on this case: it is too near a limit, or needs a feature that one lacks")]
     NotCompared,
+    /// A project's own probe, or one of its fixtures, is broken.
+    #[error("{0}")]
+    Project(String),
     /// The user asked for something that the built subject turns out not to have.
     #[error("{0}")]
     Usage(String),

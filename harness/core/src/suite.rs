@@ -3,7 +3,8 @@
 use crate::probe::{Ending, Probe, Reply, Request};
 use crate::{Choices, Hints, Result};
 use pinproof_reports::{Class, Observation, Signature};
-use pinproof_scratch::build::{Project, Recipe};
+use pinproof_scratch::build::{Project, Recipe, Toolchain};
+use pinproof_scratch::source::SubjectTree;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -11,12 +12,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
 
+/// Counted after the kind of case.
+pub const BOTH_THROW: &str = "both sides throw";
+
 pub trait Suite: Sync {
     /// Plain data, saved as readable JSON.
     type Case: Clone + Serialize + DeserializeOwned + Send + Sync;
 
-    const NAME: &'static str;
-    const DEFAULT_CASES: u64;
     /// Cases that one probe process serves before it is replaced.
     const BATCH: u64;
     /// Whether the probe repeats each case itself, so that a program that is on both sides need run it only once.
@@ -24,13 +26,41 @@ pub trait Suite: Sync {
     /// Whether its files hold so much other code that a change counts as examined only where it is seen to run.
     const IS_TRACED: bool = false;
 
+    fn name(&self) -> &'static str;
+
+    /// How many cases to generate unless the user says. 0 for a suite that has only listed ones.
+    fn default_cases(&self) -> u64;
+
+    /// How many cases a full list has, such as a matrix. They all run, before the generated ones.
+    fn listed_cases(&self) -> u64 {
+        0
+    }
+
+    /// The choices from which `generate` makes listed case number `index`.
+    fn listed_choices(&self, _index: u64) -> Vec<u64> {
+        Vec::new()
+    }
+
+    /// The part of the list that these cases make up, in a few words.
+    fn region(&self, _indices: &[u64]) -> Option<String> {
+        None
+    }
+
     /// False for a file of the subject that this suite's probe cannot be built from. Saves a build.
     fn may_read(&self, _path: &str) -> bool {
         true
     }
 
+    /// Why this suite has nothing to run on such a tree or platform, if so.
+    fn obstacle(&self, _tree: &SubjectTree, _toolchain: &Toolchain) -> Option<&'static str> {
+        None
+    }
+
     /// How to build this suite's probe against one side.
-    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
+    /// A project's suite has none: its own commands build its probe.
+    fn recipe(&self, _project: &Project) -> pinproof_scratch::Result<Recipe> {
+        Ok(Recipe::default())
+    }
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Self::Case;
 

@@ -17,9 +17,15 @@ struct Toy(&'static str);
 impl Suite for Toy {
     type Case = u32;
 
-    const NAME: &'static str = "toy";
-    const DEFAULT_CASES: u64 = 400;
     const BATCH: u64 = 20;
+
+    fn name(&self) -> &'static str {
+        "toy"
+    }
+
+    fn default_cases(&self) -> u64 {
+        400
+    }
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
         let toy = format!(

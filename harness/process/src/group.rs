@@ -7,6 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use std::time::{Duration, Instant};
+
 const EXIT_INTERRUPTED: i32 = 130;
 
 static LIVE: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
@@ -37,6 +39,16 @@ impl Group {
         // Left unreaped, the child keeps its id, so the kill cannot hit a stranger.
         let pid = Pid::from_child(&self.leader);
         rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT))?;
+        self.stop()
+    }
+
+    /// Gives the child this long to end by itself, and then stops the group.
+    pub fn stop_after(&mut self, patience: Duration) -> io::Result<ExitStatus> {
+        let (pid, started) = (Pid::from_child(&self.leader), Instant::now());
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+        while waitid(WaitId::Pid(pid), options)?.is_none() && started.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(2));
+        }
         self.stop()
     }
 

@@ -7,7 +7,7 @@ mod group;
 mod limits;
 
 pub use group::{Group, stop_on_signal};
-pub use limits::Limits;
+pub use limits::{Limits, obeying_modes};
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};

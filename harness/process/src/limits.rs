@@ -1,6 +1,7 @@
 //! Resource limits, set between fork and exec.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CapabilitySet, capabilities, remove_capability_from_bounding_set, set_capabilities};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -32,6 +33,25 @@ impl Limits {
         // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
         unsafe { command.pre_exec(prepare) };
     }
+}
+
+/// Takes from a child of root the right to ignore file modes. It stays root, so it can still read root's own files.
+#[expect(unsafe_code, reason = "capabilities can only be dropped between fork and exec")]
+pub fn obeying_modes(command: &mut Command) -> &mut Command {
+    let overriding = [CapabilitySet::DAC_OVERRIDE, CapabilitySet::DAC_READ_SEARCH];
+    let drop_them = move || {
+        // An ordinary user may not, and need not. Whether modes then hold is tested where it matters.
+        for capability in overriding {
+            let _ = remove_capability_from_bounding_set(capability);
+            let _ = capabilities(None).and_then(|mut sets| {
+                sets.inheritable.remove(capability);
+                set_capabilities(None, sets)
+            });
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
+    unsafe { command.pre_exec(drop_them) }
 }
 
 fn set(resource: Resource, value: u64) -> rustix::io::Result<()> {

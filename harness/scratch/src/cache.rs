@@ -60,7 +60,8 @@ impl Cache {
         self.run.path()
     }
 
-    pub(crate) fn new_folder(&self) -> Result<PathBuf> {
+    /// An empty folder inside this run's.
+    pub fn new_folder(&self) -> Result<PathBuf> {
         Ok(TempDir::new_in(self.run.path()).at(self.run.path())?.keep())
     }
 

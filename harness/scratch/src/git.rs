@@ -61,7 +61,16 @@ impl Repository {
                 branches.join(", ")
             )));
         };
-        self.text(&["merge-base", branch, head]).map_err(|_| {
+        self.merge_base(branch, head)
+    }
+
+    /// Whether a file in the work tree differs from `HEAD`'s, once git has converted its line ends.
+    pub fn is_edited(&self, path: &str) -> bool {
+        self.text(&["hash-object", "--", path]).ok() != self.text(&["rev-parse", &format!("HEAD:{path}")]).ok()
+    }
+
+    pub fn merge_base(&self, branch: &str, head: &str) -> Result<String> {
+        self.text(&["merge-base", "--end-of-options", branch, head]).map_err(|_| {
             Error::Source(format!("no merge base with {branch}; run `git fetch --unshallow`, or pass --base"))
         })
     }

@@ -6,6 +6,7 @@
 pub mod build;
 mod cache;
 mod error;
+pub mod fixture;
 pub mod git;
 mod id;
 mod manifest;
@@ -32,6 +33,9 @@ pub trait Subject: Sync {
 
     /// The options that every side is configured with.
     fn cmake_options(&self) -> Vec<String>;
+
+    /// Builds one of the subject's libraries, with those that it needs, for a project's own probe.
+    fn link(&self, project: &build::Project, library: &str) -> Result<build::Linkage>;
 
     /// The version that the subject's own files declare.
     fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String>;

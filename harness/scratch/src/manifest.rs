@@ -67,7 +67,7 @@ impl Manifest {
     }
 
     /// Writes the tree below `root`, from the cache.
-    pub(crate) fn lay_out(&self, cache: &Cache, root: &Path) -> Result<()> {
+    pub fn lay_out(&self, cache: &Cache, root: &Path) -> Result<()> {
         // Every folder is made before any link, so no entry can be written through a link.
         let mut folders = BTreeSet::new();
         for path in self.paths().map(Path::new) {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 const BACKENDS: &str = "ggml/src/ggml-";
 const KERNELS: &[&str] = &["ggml/src/ggml-cpu/", "ggml/src/ggml.c", "ggml/src/ggml-quants.c"];
-const SUPPORT: &[&str] = &["ggml/src/ggml-backend.cpp", "ggml/src/ggml-threading.cpp"];
+pub(crate) const SUPPORT: &[&str] = &["ggml/src/ggml-backend.cpp", "ggml/src/ggml-threading.cpp"];
 
 /// Backends whose devices have another name, or whose build needs something that its name does not tell.
 const DEVICES: &[(&str, &str, &str)] = &[
@@ -94,10 +94,7 @@ impl ProbeBuild<'_> {
         self.recipe.libraries = built.to_link;
         self.recipe.library_sources =
             files.paths().filter(|path| backend_of(path) == Some(backend)).map(String::from).collect();
-        let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let folders =
-            [built.folder].into_iter().chain(std::env::split_paths(&inherited).filter(|path| path.is_absolute()));
-        self.recipe.environment.extend(std::env::join_paths(folders).map(|path| ("LD_LIBRARY_PATH", path)));
+        self.recipe.environment.push(("LD_LIBRARY_PATH", built.library_path));
         Ok(())
     }
 }

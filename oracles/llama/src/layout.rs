@@ -1,6 +1,7 @@
 //! Recognising llama.cpp in a tree.
 
-use pinproof_scratch::{Manifest, Subject};
+use pinproof_scratch::build::{Linkage, Project, SUBJECT};
+use pinproof_scratch::{Error, Manifest, Result, Subject};
 
 const PUBLIC_HEADER: &str = "include/llama.h";
 pub(crate) const LIBRARY_FOLDERS: [&str; 2] = ["lib/", "lib64/"];
@@ -20,6 +21,8 @@ const OPTIONS_OFF: &[&str] = &[
     "LLAMA_CURL",
     "LLAMA_OPENSSL",
 ];
+
+const LINKABLE: [&str; 3] = ["llama", "llama-common", "ggml"];
 
 pub struct Llama;
 
@@ -60,6 +63,25 @@ impl Subject for Llama {
     fn cmake_options(&self) -> Vec<String> {
         let on = ["-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_BUILD_COMMON=ON"].map(String::from);
         on.into_iter().chain(OPTIONS_OFF.iter().map(|option| format!("-D{option}=OFF"))).collect()
+    }
+
+    fn link(&self, project: &Project, library: &str) -> Result<Linkage> {
+        if !LINKABLE.contains(&library) || !project.tree.files.has("CMakeLists.txt") {
+            let known = LINKABLE.join(", ");
+            return Err(Error::Source(format!(
+                "link = \"{library}\" needs the sources of llama.cpp, and one of {known}"
+            )));
+        }
+        let reads = |path: &str| library != "ggml" || crate::is_ggml_input(path);
+        let built = project.build_shared(library, &[], reads, "llama.cpp cannot be configured as shared libraries")?;
+        Ok(Linkage {
+            folder: project.path()?,
+            include_folders: ["include", "ggml/include", "common", "vendor"]
+                .map(|folder| format!("{SUBJECT}{folder}"))
+                .into(),
+            libraries: built.to_link,
+            library_path: built.library_path,
+        })
     }
 
     fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String> {

@@ -1,6 +1,7 @@
 //! What pinproof knows of llama.cpp: how to find it, how to build a probe against any revision of
 //! it, and the vocabulary that probes load.
 
+pub mod backends;
 mod ggml;
 mod gguf;
 mod layout;

@@ -15,7 +15,7 @@ fn hints() -> Hints {
 
 fn assert_reaches<S: Suite>(suite: &S, shapes: &[&str]) {
     let hints = hints();
-    let cases = (0..S::DEFAULT_CASES).map(|index| suite.generate(&mut Choices::seeded(1, index), &hints));
+    let cases = (0..suite.default_cases()).map(|index| suite.generate(&mut Choices::seeded(1, index), &hints));
     let all: Vec<String> = cases.map(|case| serde_json::to_string(&case).unwrap()).collect();
     for shape in shapes.iter().map(|shape| Regex::new(shape).unwrap()) {
         assert!(all.iter().any(|case| shape.is_match(case)), "no case matches {shape}");

@@ -26,8 +26,6 @@ fn parameters(choices: &mut Choices) -> [u32; 5] {
 impl Suite for Sized {
     type Case = Case;
 
-    const NAME: &'static str = <Sampler as Suite>::NAME;
-    const DEFAULT_CASES: u64 = Sampler::DEFAULT_CASES;
     const BATCH: u64 = Sampler::BATCH;
 
     fn generate(&self, choices: &mut Choices, _: &Hints) -> Case {
@@ -46,6 +44,14 @@ impl Suite for Sized {
             Logits::Seeded { count: self.0, shape: Shape::Normal, scale: Real(2.0), seed },
             vec![Step::Draw; 8],
         )
+    }
+
+    fn name(&self) -> &'static str {
+        Suite::name(&Sampler)
+    }
+
+    fn default_cases(&self) -> u64 {
+        Sampler.default_cases()
     }
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
@@ -121,7 +127,8 @@ pub fn compare() {
             seed: 0,
             budget,
             exact: false,
-            constants: &[], ops: &[],
+            constants: &[],
+            ops: &[],
             inputs: &[],
             accepted: &[],
             progress: &(),

@@ -1,17 +1,22 @@
 //! Probes: small programs, compiled against one side, that only run cases.
 //!
-//! Every probe is `server.cpp` and a suite's `serve` function. The server forks a worker, which
+//! A probe of ours is `server.cpp` and a suite's `serve` function. The server forks a worker, which
 //! handles batches of requests until it is replaced or dies; a death is the reply to the request
 //! that was being served.
 
+mod fixtures;
+mod lines;
 mod process;
 mod reply;
 
+pub use fixtures::FIXTURE_KEY;
 pub use reply::{Ending, Reply};
 
 use crate::{Result, digest};
 use borsh::BorshSerialize;
+use lines::LineProbe;
 use pinproof_scratch::build::Executable;
+use pinproof_scratch::fixture::Fixture;
 use process::Process;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -30,19 +35,36 @@ const RUNNER_SLOWDOWN: u32 = 40;
 pub struct Request {
     bytes: Vec<u8>,
     cpu_limit: Duration,
+    fixtures: Vec<Fixture>,
 }
 
 impl Request {
     /// `cpu_limit` should be at least ten times what a sound subject needs.
     pub fn new(message: &impl BorshSerialize, cpu_limit: Duration) -> Self {
-        Self { bytes: borsh::to_vec(message).expect("writing to memory cannot fail"), cpu_limit }
+        Self { bytes: borsh::to_vec(message).expect("writing to memory cannot fail"), cpu_limit, fixtures: Vec::new() }
     }
+
+    /// For a project's probe. Each fixture in `input` becomes the path of a real directory.
+    pub fn line(mut input: serde_json::Value) -> Self {
+        let mut fixtures = Vec::new();
+        fixtures::extract(&mut input, &mut fixtures);
+        Self { bytes: input.to_string().into(), cpu_limit: Duration::ZERO, fixtures }
+    }
+
+    fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
+}
+
+enum Running {
+    Ours(Process),
+    Projects(Box<LineProbe>),
 }
 
 /// One side's probe. Its process starts on first use. A clone is a separate process.
 pub struct Probe {
     executable: Arc<Executable>,
-    process: Option<Process>,
+    process: Option<Running>,
     is_patient: bool,
     /// Requests known to exhaust their limit, shared among clones so that each is waited for once.
     hangs: Arc<Mutex<HashMap<u64, Reply>>>,
@@ -67,16 +89,24 @@ impl Probe {
         Self { executable, process: None, is_patient: false, hangs: Arc::default(), exhaustions: 0 }
     }
 
-    fn process(&mut self) -> Result<&mut Process> {
-        Ok(match &mut self.process {
-            Some(process) => process,
-            none => none.insert(Process::start(&self.executable)?),
+    fn process(&mut self) -> Result<&mut Running> {
+        Ok(match (&mut self.process, &self.executable.lines) {
+            (Some(process), _) => process,
+            (none, None) => none.insert(Running::Ours(Process::start(&self.executable)?)),
+            (none, Some(protocol)) => {
+                none.insert(Running::Projects(LineProbe::start(&self.executable, protocol)?.into()))
+            }
         })
     }
 
     /// The optional parts of the subject that this probe found when it was compiled.
     pub fn features(&mut self) -> Result<BTreeSet<String>> {
-        Ok(self.process()?.features.clone())
+        Ok(if let Running::Ours(process) = self.process()? { process.features.clone() } else { BTreeSet::new() })
+    }
+
+    /// A project's probe may take seconds to start, where ours forks.
+    pub(crate) fn is_slow_to_start(&self) -> bool {
+        self.executable.lines.is_some()
     }
 
     pub fn ask(&mut self, request: &Request) -> Result<Reply> {
@@ -90,7 +120,10 @@ impl Probe {
     pub fn ask_all(&mut self, requests: &[Request]) -> Result<Vec<Reply>> {
         let emulation = if self.executable.runner.is_empty() { 1 } else { RUNNER_SLOWDOWN };
         let factor = emulation * if self.is_patient { PATIENCE } else { 1 };
-        let replies = self.process()?.exchange(requests, factor)?;
+        let replies = match self.process()? {
+            Running::Ours(process) => process.exchange(requests, factor)?,
+            Running::Projects(probe) => probe.exchange(requests)?,
+        };
         for (request, reply) in requests.iter().zip(&replies).filter(|(_, reply)| reply.ending == Ending::Exhausted) {
             self.exhaustions += 1;
             let key = digest(&(&request.bytes, request.cpu_limit, self.is_patient));
@@ -103,10 +136,18 @@ impl Probe {
         self.executable.path == other.executable.path && self.executable.inputs == other.executable.inputs
     }
 
-    /// Makes the next request meet a process that has served nothing.
+    /// Makes the next request meet a process that has served nothing, unless that is slow.
     pub(crate) fn refresh(&mut self, is_patient: bool) -> Result<()> {
         self.is_patient = is_patient;
-        self.process.as_mut().map_or(Ok(()), Process::replace_worker)
+        if let Some(Running::Ours(process)) = &mut self.process { process.replace_worker() } else { Ok(()) }
+    }
+
+    /// The same, even if it is slow.
+    pub(crate) fn restart(&mut self, is_patient: bool) -> Result<()> {
+        if let Running::Projects(probe) = self.process()? {
+            probe.restart()?;
+        }
+        self.refresh(is_patient)
     }
 
     /// How many requests have exhausted a limit.
@@ -114,8 +155,12 @@ impl Probe {
         self.exhaustions
     }
 
-    /// The start of what the subject printed since the last refresh.
-    pub(crate) fn log(&self) -> String {
-        self.process.as_ref().map(Process::log).unwrap_or_default()
+    /// Some of what the subject printed since the last refresh.
+    pub fn log(&self) -> String {
+        match &self.process {
+            Some(Running::Ours(process)) => process.log(),
+            Some(Running::Projects(probe)) => probe.log(),
+            None => String::new(),
+        }
     }
 }

@@ -66,6 +66,10 @@ impl<'a, S: Suite> Bench<'a, S> {
         self.today.iter_mut().chain(&mut self.twins).chain(accepted).try_for_each(|probe| probe.refresh(is_patient))
     }
 
+    pub fn is_slow_to_start(&self) -> bool {
+        self.today[0].is_slow_to_start()
+    }
+
     pub fn exhaustions(&self) -> u64 {
         self.today.iter().map(Probe::exhaustions).sum()
     }
@@ -92,6 +96,7 @@ impl<'a, S: Suite> Bench<'a, S> {
         is_patient: bool,
     ) -> Result<Examination<S::Case>> {
         self.refresh(is_patient)?;
+        self.today.iter_mut().try_for_each(|probe| probe.restart(is_patient))?;
         self.screen(after)?;
         let mut examination = self.examine(case, None)?;
         for difference in &mut examination.differences {
@@ -110,7 +115,7 @@ impl<'a, S: Suite> Bench<'a, S> {
     pub fn is_unstable(&mut self, side: usize, case: &S::Case) -> Result<bool> {
         for _ in 0..STABILITY_TRIES {
             let (base, head) = (&mut self.today[side], &mut self.twins[side]);
-            base.refresh(true).and(head.refresh(true))?;
+            base.restart(true).and(head.restart(true))?;
             if examine(self.suite, case, Sides::new([base, head], None))?.sides_differ() {
                 return Ok(true);
             }
@@ -120,7 +125,7 @@ impl<'a, S: Suite> Bench<'a, S> {
 
     /// How far an acceptance covers a difference that was found in `case`.
     pub fn cover(&mut self, difference: &Difference<S::Case>, case: &S::Case) -> Result<Cover> {
-        let id = finding_id(S::NAME, &difference.signature);
+        let id = finding_id(self.suite.name(), &difference.signature);
         let Some((_, sides)) = self.accepted.iter_mut().find(|(ids, _)| ids.contains(&id)) else {
             return Ok(Cover::None);
         };
@@ -158,7 +163,7 @@ fn drift<S: Suite>(suite: &S, case: &S::Case, then: &mut [Probe; 2], now: &mut [
                 differences
                     .iter()
                     .filter(|found| found.class.blocks(false))
-                    .map(|found| finding_id(S::NAME, &found.signature)),
+                    .map(|found| finding_id(suite.name(), &found.signature)),
             );
         }
     }

@@ -28,6 +28,7 @@ impl<S: Suite> Run<'_, S> {
                 let other = format!("{title}: {base} -> {head}");
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
+            finding.title = self.suite.region(&group.listed(self.plan.exact)).unwrap_or(finding.title);
             let is_listed = self.plan.has_acceptance_of(&finding.id);
             finding.accepted = is_listed && !cover.leaves_blocking(class, self.plan.exact);
             if is_listed && !finding.accepted {
@@ -94,7 +95,9 @@ impl<S: Suite> Run<'_, S> {
                     .differences
                     .into_iter()
                     .find(|other| other.signature == first.signature);
-                let tests_stability = matters && !is_hang;
+                // Other processes gave the same before, and that has to do where more of them are slow to start.
+                let has_repeated = again.as_ref().is_some_and(|again| again.results == example.difference.results);
+                let tests_stability = matters && !is_hang && !(has_repeated && bench.is_slow_to_start());
                 if tests_stability && !with_batch && !self.plan.single_tree && bench.is_unstable(0, case)? {
                     unstable_in_base += 1;
                 } else if let Some(again) = again {

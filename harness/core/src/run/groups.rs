@@ -1,4 +1,4 @@
-//! Grouping differences by signature. Memory grows with the causes, not with the cases.
+//! Grouping differences by signature. Memory grows with the causes, and by one number for a listed case.
 
 use crate::{Difference, Suite};
 use pinproof_reports::{Class, Signature};
@@ -45,6 +45,8 @@ pub struct Group<Case> {
     pub files: BTreeSet<String>,
     /// The smallest few of each class and cover.
     examples: BTreeMap<(Class, Cover), Vec<Example<Case>>>,
+    /// The numbers of the listed cases among them all, for the region of the list that they make up.
+    listed: BTreeMap<(Class, Cover), Vec<u64>>,
 }
 
 impl<Case> Group<Case> {
@@ -53,6 +55,17 @@ impl<Case> Group<Case> {
         let worst = self.examples.iter().min_by_key(|((class, cover), _)| !cover.leaves_blocking(*class, exact));
         let ((class, cover), examples) = worst.expect("a group has an example");
         (*class, cover, examples)
+    }
+
+    /// The listed cases that show it, in order. Where some are covered by an acceptance and some block, the latter.
+    pub fn listed(&self, exact: bool) -> Vec<u64> {
+        let (class, cover, _) = self.worst(exact);
+        let is_told = |own: &Cover| *own == Cover::None || !cover.leaves_blocking(class, exact);
+        let mut listed: Vec<u64> =
+            self.listed.iter().filter(|((_, own), _)| is_told(own)).flat_map(|(_, listed)| listed).copied().collect();
+        listed.sort_unstable();
+        listed.dedup();
+        listed
     }
 
     /// The ids of what else has changed in the cases where an acceptance covers it.
@@ -92,16 +105,22 @@ impl<Case> Groups<Case> {
     }
 
     fn entry(&mut self, signature: Signature) -> &mut Group<Case> {
-        self.0.entry(signature).or_insert_with(|| Group { count: 0, files: BTreeSet::new(), examples: BTreeMap::new() })
+        self.0.entry(signature).or_insert_with(|| Group {
+            count: 0,
+            files: BTreeSet::new(),
+            examples: BTreeMap::new(),
+            listed: BTreeMap::new(),
+        })
     }
 
-    /// Adds what one case showed. `file` is the user's file that the case came from.
-    pub fn add(&mut self, found: Vec<(Class, Cover, Example<Case>)>, file: Option<&str>) {
+    /// Adds what one case showed. `file` is the user's file that the case came from, and `listed` its number in the list.
+    pub fn add(&mut self, found: Vec<(Class, Cover, Example<Case>)>, file: Option<&str>, listed: Option<u64>) {
         let mut counted = BTreeSet::new();
         for (class, cover, example) in found {
             let group = self.entry(example.difference.signature.clone());
             group.count += u64::from(counted.insert(example.difference.signature.clone()));
             group.files.extend(file.map(str::to_owned));
+            group.listed.entry((class, cover.clone())).or_default().extend(listed);
             group.keep((class, cover), [example]);
         }
     }
@@ -111,6 +130,7 @@ impl<Case> Groups<Case> {
             let group = self.entry(signature);
             group.count += other.count;
             group.files.extend(other.files);
+            other.listed.into_iter().for_each(|(key, listed)| group.listed.entry(key).or_default().extend(listed));
             other.examples.into_iter().for_each(|(key, examples)| group.keep(key, examples));
         }
     }

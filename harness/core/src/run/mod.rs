@@ -39,12 +39,12 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let run = Run::new(suite, plan)?;
     let canary = run.benches.with(Bench::failed_canary)?;
     let searched = run.search()?;
-    let mut findings = features::findings(S::NAME, &run.offered);
+    let mut findings = features::findings(suite.name(), &run.offered);
     for finding in &mut findings {
         finding.accepted = plan.has_acceptance_of(&finding.id);
     }
     let groups = searched.groups.into_groups();
-    plan.progress.stage(&format!("{}: shrinking and confirming", S::NAME), groups.len() as u64);
+    plan.progress.stage(&format!("{}: shrinking and confirming", suite.name()), groups.len() as u64);
     let done = AtomicU64::new(0);
     let confirmed = groups.par_iter().with_max_len(1).map(|group| {
         let finding = run.confirm(group);
@@ -89,7 +89,7 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
 pub fn replay<S: Suite>(suite: &S, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
     let mut bench = Bench::new(suite, sides, &[]);
     if finding.signature.check == features::CHECK {
-        return Ok(features::findings(S::NAME, &bench.features()?));
+        return Ok(features::findings(suite.name(), &bench.features()?));
     }
     let parse = |case: &Value| serde_json::from_value::<S::Case>(case.clone());
     let after = finding.after.iter().map(parse).collect::<serde_json::Result<Vec<_>>>()?;
@@ -105,7 +105,7 @@ pub fn to_json(case: &impl Serialize) -> Value {
 }
 
 fn to_finding<S: Suite>(suite: &S, difference: &Difference<S::Case>) -> Finding {
-    new_finding(S::NAME, suite.title(&difference.case), difference.clone().map_case(|case| to_json(&case)))
+    new_finding(suite.name(), suite.title(&difference.case), difference.clone().map_case(|case| to_json(&case)))
 }
 
 fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Finding {

@@ -11,7 +11,7 @@ const ROUNDS: [u64; 4] = [200, 800, 2000, 5000];
 
 impl<S: Suite> Run<'_, S> {
     pub fn rehearse(&self, traced: &Executable, cases: u64, is_enough: &dyn Fn() -> bool) -> Result<()> {
-        self.plan.progress.stage(&format!("{}: tracing the changed code", S::NAME), 0);
+        self.plan.progress.stage(&format!("{}: tracing the changed code", self.suite.name()), 0);
         let mut start = 0;
         for end in ROUNDS.map(|generated| cases.min(generated + self.inputs.len() as u64)) {
             let requests: Vec<_> = (start..end).map(|index| self.suite.rehearsal(&self.case(index).0)).collect();

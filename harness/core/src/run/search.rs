@@ -5,7 +5,7 @@ use super::Run;
 use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
 use crate::probe::Ending;
-use crate::{Choices, Result, Suite, Tape};
+use crate::{BOTH_THROW, Choices, Result, Suite, Tape};
 use pinproof_reports::{Class, Signature};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -77,15 +77,16 @@ impl<Case> Searched<Case> {
 impl<S: Suite> Run<'_, S> {
     pub(super) fn search(&self) -> Result<Searched<S::Case>> {
         let (budget, given) = (self.plan.budget, self.inputs.len() as u64);
-        let generated = budget.cases.or(budget.time.is_none().then_some(S::DEFAULT_CASES));
-        let end = generated.map_or(u64::MAX, |generated| generated.saturating_add(given));
+        let (required, usual) = (given + self.suite.listed_cases(), self.suite.default_cases());
+        let generated = if usual == 0 { Some(0) } else { budget.cases.or(budget.time.is_none().then_some(usual)) };
+        let end = generated.map_or(u64::MAX, |generated| generated.saturating_add(required));
         let total = generated.map_or(0, |_| end);
-        self.plan.progress.stage(&format!("{}: running cases", S::NAME), total);
+        self.plan.progress.stage(&format!("{}: running cases", self.suite.name()), total);
 
         let (started, done) = (Instant::now(), AtomicU64::new(0));
         let is_late = || budget.time.is_some_and(|time| started.elapsed() >= time);
         let run_round = |starts: Vec<u64>| {
-            let batches = starts.into_par_iter().with_max_len(1).filter(|start| *start <= given || !is_late());
+            let batches = starts.into_par_iter().with_max_len(1).filter(|start| *start <= required || !is_late());
             let searched = batches.map(|start| {
                 let batch = start..self.batch_around(start).end.min(end);
                 let searched = self.benches.with(|bench| self.run_batch(bench, batch.clone(), start < given));
@@ -98,7 +99,7 @@ impl<S: Suite> Run<'_, S> {
         };
         let mut searched = Searched { hangs: 0, ..run_round((0..given).collect())? };
         let (mut next, mut batches) = (given, ROUND_GROWTH);
-        while next < end && (next == given || !is_late()) {
+        while next < end && (next <= required || !is_late()) {
             let stop = end.min(next + batches * S::BATCH);
             searched = searched.merged(run_round((next..stop).step_by(S::BATCH as usize).collect())?);
             (next, batches) = (stop, LARGEST_ROUND.min(batches * ROUND_GROWTH));
@@ -142,10 +143,16 @@ impl<S: Suite> Run<'_, S> {
         match index.checked_sub(self.inputs.len() as u64) {
             None => (self.inputs[index as usize].clone(), None),
             Some(number) => {
-                let mut choices = Choices::seeded(self.plan.seed, number);
+                let listed = self.listed_number(index).map(|number| self.suite.listed_choices(number));
+                let mut choices =
+                    listed.as_deref().map_or_else(|| Choices::seeded(self.plan.seed, number), Choices::replaying);
                 (self.suite.generate(&mut choices, &self.hints), Some(choices.into_tape()))
             }
         }
+    }
+
+    fn listed_number(&self, index: u64) -> Option<u64> {
+        index.checked_sub(self.inputs.len() as u64).filter(|number| *number < self.suite.listed_cases())
     }
 
     fn run_batch(&self, bench: &mut Bench<S>, batch: Range<u64>, is_patient: bool) -> Result<Searched<S::Case>> {
@@ -157,6 +164,9 @@ impl<S: Suite> Run<'_, S> {
             let [base, head] = &screened;
             let exhausted = screened.iter().filter(|reply| reply.ending == Ending::Exhausted).count();
             searched.count(self.suite.kind(case), 1);
+            if screened.iter().all(|reply| matches!(reply.ending, Ending::Threw(_))) {
+                searched.count(&format!("{}: {BOTH_THROW}", self.suite.kind(case)), 1);
+            }
             searched.hangs += u64::from(exhausted > 0);
             let is_given = index < self.inputs.len() as u64;
             let is_wanted = is_given || self.plan.single_tree || !base.same_as(head) || base.ending.is_fatal();
@@ -184,7 +194,7 @@ impl<S: Suite> Run<'_, S> {
                 let cover = if class.blocks(self.plan.exact) { bench.cover(&difference, case)? } else { Cover::None };
                 found.push((class, cover, Example::new(self.suite, difference, index)));
             }
-            searched.groups.add(found, file);
+            searched.groups.add(found, file, self.listed_number(index));
         }
         if is_patient || hangs.is_empty() {
             return Ok(searched);

@@ -48,6 +48,23 @@ pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result
     }
 }
 
+/// A shared library of one unit.
+pub fn plugin(project: &Project, unit: &Unit) -> Result<ContentId> {
+    let (cache, object) = (project.cache, compile::unit(project, unit)?[0].id);
+    let key = ContentId::of_value(&("plugin", &project.toolchain.versions, object));
+    let _lock = cache.lock(&key)?;
+    if let Some(library) = cache.recall(&key).filter(|library| cache.has(*library)) {
+        return Ok(library);
+    }
+    let (name, object) = (key.to_string(), cache.blob_path(object).to_string_lossy().into_owned());
+    let output = project.run(&[&project.toolchain.c, "-shared", "-s", "-o", &name, &object].map(String::from))?;
+    if !output.status.success() {
+        return Err(failure(&output, 0));
+    }
+    let library = cache.adopt(&project.path()?.join(name))?;
+    cache.remember(&key, &library).map(|()| library)
+}
+
 /// An object that defines `symbols` in a page of their own, and lists their names in the same order.
 fn guard_page(project: &Project, symbols: &BTreeSet<String>) -> Result<ContentId> {
     let mut text = format!(".section .note.GNU-stack,\"\",%progbits\n.bss\n.balign {PAGE_BYTES}\n");

@@ -14,6 +14,7 @@ mod widen;
 
 pub use configure::{Project, is_build_file};
 pub use platform::Platform;
+pub use shared::Linkage;
 pub use toolchain::Toolchain;
 pub use trace::{Function, Line, Traced};
 
@@ -25,6 +26,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Output;
 use std::sync::Mutex;
+use std::time::Duration;
 
 /// The subject's folder in a build.
 pub const SUBJECT: &str = "subject/";
@@ -56,6 +58,8 @@ pub struct Recipe {
     /// Our files, by their name in [`PROBE`].
     pub files: Vec<(&'static str, Vec<u8>)>,
     pub units: Vec<(Role, Unit)>,
+    /// Each becomes a shared library, whose path the probe is given after its other arguments.
+    pub plugins: Vec<Unit>,
     /// Prebuilt libraries of the subject, by their path in the build.
     pub libraries: Vec<String>,
     /// The sources behind those libraries that count as examined, relative to the subject.
@@ -69,6 +73,16 @@ pub struct Recipe {
     pub environment: Vec<(&'static str, OsString)>,
 }
 
+/// How to talk to a probe that reads and prints lines of JSON.
+#[derive(Clone, Debug)]
+pub struct LineProtocol {
+    /// Whose probe it is, for messages.
+    pub side: String,
+    pub answer_limit: Duration,
+    /// Where its fixtures are made.
+    pub scratch: PathBuf,
+}
+
 /// A probe that is ready to start.
 #[derive(Clone, Debug)]
 pub struct Executable {
@@ -76,7 +90,9 @@ pub struct Executable {
     /// The command to start it with; empty to start it directly.
     pub runner: Vec<String>,
     pub arguments: Vec<PathBuf>,
-    pub environment: Vec<(&'static str, OsString)>,
+    pub environment: Vec<(String, OsString)>,
+    /// For a project's own probe. Ours speak in frames.
+    pub lines: Option<LineProtocol>,
     /// A temporary folder to run it in.
     pub folder: PathBuf,
     /// A hash of the subject's files and flags that went into it, build files included.
@@ -151,10 +167,13 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
     let examined =
         objects.iter().filter(|(role, _)| *role == Role::UnderTest).flat_map(|(_, object)| &object.dependencies);
     let examined = examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned()));
+    let arguments = recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}")));
+    let plugins = recipe.plugins.iter().map(|unit| link::plugin(project, unit)).collect::<Result<Vec<_>>>()?;
     Ok(Executable {
         path: project.cache.blob_path(program),
-        arguments: recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}"))).collect(),
-        environment: recipe.environment.clone(),
+        arguments: arguments.chain(plugins.into_iter().map(|id| project.cache.blob_path(id))).collect(),
+        environment: recipe.environment.iter().map(|(name, value)| ((*name).into(), value.clone())).collect(),
+        lines: None,
         folder: project.cache.run_folder().to_owned(),
         inputs,
         examined: examined.chain(recipe.library_sources.iter().cloned()).collect(),

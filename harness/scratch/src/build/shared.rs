@@ -2,8 +2,9 @@
 
 use super::{Project, failure};
 use crate::{Entry, Error, IoContext, Kind, Manifest, Result};
-use std::fs;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::{env, fs};
 use walkdir::WalkDir;
 
 const WORK: &str = "whole/";
@@ -12,8 +13,17 @@ const BUILT: &str = "built/";
 pub struct SharedLibraries {
     /// By their paths in the build.
     pub to_link: Vec<String>,
-    /// Where the loader finds them.
+    /// The `LD_LIBRARY_PATH` that finds them, and what they need on this machine.
+    pub library_path: OsString,
+}
+
+/// What a project's own probe needs to use the subject's libraries.
+pub struct Linkage {
+    /// The build's folder, which the other paths start from.
     pub folder: PathBuf,
+    pub include_folders: Vec<String>,
+    pub libraries: Vec<String>,
+    pub library_path: OsString,
 }
 
 impl Project<'_> {
@@ -43,7 +53,11 @@ impl Project<'_> {
         };
         self.folder().files.mount(BUILT, &libraries);
         let to_link = libraries.paths().filter(|name| name.ends_with(".so")).map(|name| format!("{BUILT}{name}"));
-        Ok(SharedLibraries { to_link: to_link.collect(), folder: self.path()?.join(BUILT) })
+        let (folder, inherited) = (self.path()?.join(BUILT), env::var_os("LD_LIBRARY_PATH").unwrap_or_default());
+        let folders =
+            [folder.clone()].into_iter().chain(env::split_paths(&inherited).filter(|path| path.is_absolute()));
+        let library_path = env::join_paths(folders).map_err(std::io::Error::other).at(folder)?;
+        Ok(SharedLibraries { to_link: to_link.collect(), library_path })
     }
 
     fn run_ninja(&self, target: &str) -> Result<Manifest> {

@@ -7,7 +7,7 @@ use std::process::Command;
 
 const HOST: &str = env!("PINPROOF_TARGET");
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Toolchain {
     pub c: String,
     pub cxx: String,
@@ -29,21 +29,30 @@ impl Toolchain {
     /// Finds the compilers as cargo's build scripts do: `CC` and `CXX`, else the target's usual ones.
     pub fn detect(cmake_options: Vec<String>, platform: Platform) -> Result<Self> {
         let ((cxx, cxx_version), (c, c_version)) = (compiler(true, &platform)?, compiler(false, &platform)?);
+        let runner = platform.runner_command()?;
+        Ok(Self {
+            versions: [cxx_version, c_version],
+            c,
+            cxx,
+            cmake_options,
+            runner,
+            platform,
+            ..Self::without_compilers()
+        })
+    }
+
+    /// Only what is known of this machine.
+    pub fn without_compilers() -> Self {
         let cpu_info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let field = |names: &[&str]| {
             let mut fields = cpu_info.lines().filter_map(|line| line.split_once(':'));
             fields.find(|(name, _)| names.contains(&name.trim())).map(|(_, value)| value.trim().to_owned())
         };
-        Ok(Self {
-            versions: [cxx_version, c_version],
-            c,
-            cxx,
+        Self {
             cpu: field(&["model name"]).unwrap_or(std::env::consts::ARCH.into()),
             cpu_features: field(&["flags", "Features"]).unwrap_or_default(),
-            cmake_options,
-            runner: platform.runner_command()?,
-            platform,
-        })
+            ..Self::default()
+        }
     }
 
     pub fn is_cross(&self) -> bool {

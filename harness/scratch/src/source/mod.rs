@@ -10,7 +10,7 @@ pub use folder::OUTPUT_MARKER;
 pub use spec::Source;
 
 use crate::git::Repository;
-use crate::{Cache, ContentId, Error, IoContext, Kind, Manifest, Result, Subject, registry};
+use crate::{Cache, ContentId, IoContext, Kind, Manifest, Result, Subject, registry};
 use origin::Origin;
 use std::path::PathBuf;
 
@@ -23,8 +23,8 @@ pub struct Snapshot {
     pub dirty: bool,
     /// Every file of the source.
     pub files: Manifest,
-    /// The subject's folder in `files`: empty, or ending in `/`.
-    pub subject_folder: String,
+    /// The subject's folder in `files`: empty, or ending in `/`. `None` if the source does not hold the subject.
+    pub subject_folder: Option<String>,
     pub subject: SubjectTree,
     /// The subject's commit if the source tells it, else its declared version.
     pub subject_revision: Option<String>,
@@ -47,18 +47,24 @@ impl Snapshot {
 }
 
 /// The files of the subject that a build may read, with their content in the cache.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SubjectTree {
     pub files: Manifest,
     /// Where it lies, if it is a folder on this machine. A prebuilt library finds its neighbours there.
     pub location: Option<PathBuf>,
 }
 
+impl Cache {
+    pub fn holds(&self, files: &Manifest) -> bool {
+        origin::absent(files, self).0.is_empty()
+    }
+}
+
 impl SubjectTree {
     /// A tree that an earlier run resolved, if the cache still holds all of it.
     pub fn recall(id: ContentId, cache: &Cache) -> Option<Self> {
         let (files, location): (Manifest, _) = cache.recall(&("tree", id))?;
-        origin::absent(&files, cache).0.is_empty().then_some(Self { files, location })
+        cache.holds(&files).then_some(Self { files, location })
     }
 
     pub fn read_text(&self, path: &str, cache: &Cache) -> Option<String> {
@@ -72,8 +78,16 @@ impl Source {
         let (origin, pinned) = self.open(cache)?;
         let mut files = origin.list(cache)?;
         let Some(found) = submodule::search(&origin, &files, subject, cache)? else {
-            let name = subject.name();
-            return Err(Error::Source(format!("no {name} in it: not at the top, not vendored, not a submodule")));
+            return Ok(Snapshot {
+                pinned,
+                commit: origin.commit(),
+                dirty: origin.is_dirty(&files)?,
+                files,
+                subject_folder: None,
+                subject: SubjectTree::default(),
+                subject_revision: None,
+                origins: vec![(String::new(), origin)],
+            });
         };
         let dirty = origin.is_dirty(&files)? || found.origin.is_dirty(&found.files)?;
         files.0.retain(|path, entry| entry.kind != Kind::Submodule || !found.mount.starts_with(&format!("{path}/")));
@@ -94,7 +108,7 @@ impl Source {
             commit: origin.commit(),
             dirty,
             files,
-            subject_folder: format!("{}{}", found.mount, found.folder),
+            subject_folder: Some(format!("{}{}", found.mount, found.folder)),
             subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),
             subject: tree,
             origins: vec![(found.mount, found.origin), (String::new(), origin)],

@@ -34,9 +34,15 @@ pub struct Grammar;
 impl Suite for Grammar {
     type Case = Case;
 
-    const NAME: &'static str = "grammar";
-    const DEFAULT_CASES: u64 = 5_000;
     const BATCH: u64 = 50;
+
+    fn name(&self) -> &'static str {
+        "grammar"
+    }
+
+    fn default_cases(&self) -> u64 {
+        5_000
+    }
 
     fn may_read(&self, path: &str) -> bool {
         !pinproof_llama::is_backend_code(path)

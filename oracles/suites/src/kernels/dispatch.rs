@@ -71,7 +71,7 @@ impl DispatchFile {
 
     pub fn updated(self, evidence: &Evidence, occasion: &Occasion) -> String {
         let Self(mut top) = self;
-        let suite = evidence.suites.iter().find(|suite| suite.name == Kernels::NAME);
+        let suite = evidence.suites.iter().find(|suite| suite.name == Kernels.name());
         let mut entries = top.get("kernels").and_then(Value::as_object).cloned().unwrap_or_default();
         for op in wanted(occasion.ops, suite) {
             if !entries.iter().any(|(key, entry)| op_of(key, entry) == Some(op)) {

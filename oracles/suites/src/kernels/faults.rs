@@ -6,6 +6,9 @@ use super::report::{Damage, Inputs, Measures, Outcome, Report};
 /// Without a reference, results within this part of their size are the same but for rounding.
 const ROUNDING: f64 = 1.0 / 65_536.0;
 
+pub const WRONG_ON_OTHER_THREADS: &str = "wrong on other thread counts";
+pub const BITS_DEPEND_ON_THREADS: &str = "bits depend on the threads";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
     /// A graph that the backend takes is finished.
@@ -115,13 +118,13 @@ fn thread_dependence(report: &Report) -> Option<Fault> {
         let is_far = !inputs.has_reference && change > tolerance(inputs, typical_size(inputs, first));
         let summary = wrong_outputs(inputs, &run.measures).map(|fault| fault.summary);
         let summary = summary.or(is_far.then(|| format!("differs by {change:.1e}")))?;
-        Some(Fault::new("wrong on other thread counts", format!("{}: {summary}", on_threads(run.threads))))
+        Some(Fault::new(WRONG_ON_OTHER_THREADS, format!("{}: {summary}", on_threads(run.threads))))
     });
     wrong.or_else(|| {
         let (run, outputs) = (unlike().next()?, inputs.outputs);
         let Measures { unlike_first, largest_change, .. } = run.measures;
         let summary =
             format!("other bits {}: {unlike_first} of {outputs}, by {largest_change:.1e}", on_threads(run.threads));
-        Some(Fault::new("bits depend on the threads", summary))
+        Some(Fault::new(BITS_DEPEND_ON_THREADS, summary))
     })
 }

@@ -1,7 +1,9 @@
 //! From the reports of both sides to their differences.
 
 use super::case::Case;
-use super::faults::{Fault, Property, on_threads, tolerance, typical_size};
+use super::faults::{
+    BITS_DEPEND_ON_THREADS, Fault, Property, WRONG_ON_OTHER_THREADS, on_threads, tolerance, typical_size,
+};
 use super::report::{Asked, Outcome, Report, request};
 use super::site;
 use pinproof_core::{Difference, Result, Sides, digest};
@@ -59,7 +61,10 @@ pub fn contrasts(case: &Case, reports: &[Report; 2]) -> Vec<Contrast> {
 }
 
 fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Contrast> {
-    let faults = reports.each_ref().map(|report| property.fault(case, report));
+    let mut faults = reports.each_ref().map(|report| property.fault(case, report));
+    // Beside a wrong result, other bits are no fault worth telling.
+    let is_wrong = faults.iter().flatten().any(|fault| fault.kind == WRONG_ON_OTHER_THREADS);
+    faults[0].take_if(|fault| is_wrong && fault.kind == BITS_DEPEND_ON_THREADS);
     let [base, head] = reports;
     // A side that fails before it can show a property has not mended it.
     let is_spoiled = |report| {
@@ -72,7 +77,7 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
         [None, None] => return None,
         [Some(_), None] if property != Property::Finishes && (head.runs.is_empty() || is_spoiled(head)) => return None,
         [Some(_), None] => Class::Fixed,
-        [None, Some(fault)] if is_spoiled(base) && fault.kind.starts_with("bits") => Class::Benign,
+        [None, Some(fault)] if is_spoiled(base) && fault.kind == BITS_DEPEND_ON_THREADS => Class::Benign,
         [None, Some(_)] if base.runs.is_empty() || is_spoiled(base) => Class::Changed,
         [None, Some(_)] => Class::Regressed,
         [Some(base), Some(head)] if base.kind == head.kind && head.size <= 2.0 * base.size => Class::Preexisting,
@@ -80,6 +85,7 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
     };
     let side = |place: usize| match &faults[place] {
         Some(Fault { kind, summary, .. }) => (kind.as_str(), summary.clone()),
+        None if is_wrong => ("right", "right on every thread count".into()),
         None => (property.kept(&reports[place]), property.kept(&reports[place]).into()),
     };
     Some(Contrast::new(property.name(), class, [side(0), side(1)]))

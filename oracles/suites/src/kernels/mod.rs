@@ -40,11 +40,17 @@ pub struct Kernels;
 impl Suite for Kernels {
     type Case = Case;
 
-    const NAME: &'static str = "kernels";
-    const DEFAULT_CASES: u64 = 12_000;
     const BATCH: u64 = 100;
     const REPEATS_CASES: bool = true;
     const IS_TRACED: bool = true;
+
+    fn name(&self) -> &'static str {
+        "kernels"
+    }
+
+    fn default_cases(&self) -> u64 {
+        12_000
+    }
 
     fn may_read(&self, path: &str) -> bool {
         pinproof_llama::is_ggml_input(path)

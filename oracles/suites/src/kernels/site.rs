@@ -1,13 +1,12 @@
 //! Where a difference lies: the op, and those of the case's types and options that it cannot do without.
 
 use super::case::{Case, F16, F32, Fill, INDEX, Layout, Operand};
-use super::faults::Property;
+use super::faults::{BITS_DEPEND_ON_THREADS, Property};
 use super::judge::{Contrast, SUPPORT, contrasts};
 use super::ops::FLASH_ATTENTION;
 use super::report::{Asked, Outcome, Report, request};
 use pinproof_core::probe::Ending;
 use pinproof_core::{Difference, Result, Sides, narrow};
-use pinproof_reports::Class;
 
 /// A fault that these show too is put down to the first of them, so that it is one finding for all types.
 const PLAIN_TYPES: [&str; 5] = [F32, F16, "q8_0", "q4_0", "q4_K"];
@@ -50,7 +49,8 @@ fn broad_site(contrast: &Contrast, case: &Case) -> String {
     if contrast.check == "format" {
         return quantised().map(|operand| operand.element.as_str()).collect::<Vec<_>>().join(" or ");
     }
-    if contrast.class == Class::Benign {
+    // Upstream's bits depend on the threads in one of its paths, which must not hide the same in another.
+    if !contrast.kinds.iter().any(|kind| kind == BITS_DEPEND_ON_THREADS) {
         return op.into();
     }
     let queries = case.operand("q").filter(|_| case.op == FLASH_ATTENTION);
@@ -79,6 +79,29 @@ fn has(case: &Case, option: &str) -> bool {
     case.operand(option).is_some() || case.parameters.contains_key(option)
 }
 
+/// A fault in attention that a case only just shows, or that shows only off the tiled path, seems to need whatever
+/// the case has. These are more sensitive, or take that path anyway.
+fn smaller_attention(case: &Case) -> Vec<Case> {
+    let [Some(q), Some(k), Some(v)] =
+        ["q", "k", "v"].map(|name| case.operand(name).filter(|_| case.op == FLASH_ATTENTION))
+    else {
+        return Vec::new();
+    };
+    let mut one_query = case.clone();
+    one_query.operands.iter_mut().filter(|operand| operand.name == "q").for_each(|q| q.shape[1] = 1);
+    let plain = |key_size: u32, [q_fill, v_fill]: [Fill; 2]| {
+        let bare =
+            |own: &Operand, length| Operand::new(&own.name, F32, [length, own.shape[1], own.shape[2], own.shape[3]]);
+        let operands = vec![bare(q, key_size).filled(q_fill), bare(k, key_size), bare(v, v.shape[0]).filled(v_fill)];
+        let parameters =
+            case.parameters.iter().filter(|(name, _)| *name == "scale").map(|(name, value)| (name.clone(), *value));
+        Case { operands, parameters: parameters.collect(), ..case.clone() }
+    };
+    let is_plain = exact_site(case) == case.op.name();
+    let plainest = [plain(k.shape[0].min(4), [Fill::Normal; 2]), plain(k.shape[0], [Fill::Zeros, Fill::Signs])];
+    [one_query].into_iter().chain(plainest.into_iter().filter(|_| !is_plain)).collect()
+}
+
 /// Each is one step nearer to a plain f32 case on one thread.
 fn simpler(case: &Case) -> Vec<Case> {
     let changing = |applies: &dyn Fn(&Operand) -> bool, change: &dyn Fn(&mut Operand)| {
@@ -87,6 +110,7 @@ fn simpler(case: &Case) -> Vec<Case> {
         changed
     };
     let mut cases = vec![Case { threads: case.threads[..1].into(), ..case.clone() }];
+    cases.extend(smaller_attention(case));
     for option in OPTIONS.iter().filter(|option| has(case, option)) {
         let mut without = case.clone();
         without.operands.retain(|operand| operand.name != *option);

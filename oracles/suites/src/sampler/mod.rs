@@ -36,9 +36,15 @@ pub struct Sampler;
 impl Suite for Sampler {
     type Case = Case;
 
-    const NAME: &'static str = "sampler";
-    const DEFAULT_CASES: u64 = 30_000;
     const BATCH: u64 = 200;
+
+    fn name(&self) -> &'static str {
+        "sampler"
+    }
+
+    fn default_cases(&self) -> u64 {
+        30_000
+    }
 
     fn may_read(&self, path: &str) -> bool {
         !pinproof_llama::is_backend_code(path)

@@ -1,0 +1,143 @@
+//! Whose pinproof.toml counts. A change must not clear itself by editing the suites that judge it.
+
+use crate::sides::Resolved;
+use crate::{Context, Error, Result, project_top};
+use pinproof_project::config::{Config, FILE_NAME, Script, Store};
+use pinproof_project::suite::{Declared, ProjectSuite};
+use pinproof_reports::{Gate, GateKind, GateStatus};
+use pinproof_scratch::build::{Platform, Toolchain};
+use pinproof_scratch::git::Repository;
+use pinproof_scratch::source::Source;
+use pinproof_scratch::{IoContext, Manifest};
+use std::path::{Path, PathBuf};
+
+/// The project's suites.
+#[derive(Default)]
+pub struct Policy {
+    pub suites: Vec<ProjectSuite>,
+    /// One for each suite that head changes or removes.
+    pub gates: Vec<Gate>,
+    /// The runner's own file, if the suites come from one.
+    pub path: Option<PathBuf>,
+}
+
+/// A pinproof.toml on this machine.
+pub struct Local {
+    pub config: Config,
+    path: PathBuf,
+    /// It is the runner's own: named with `--config`, or not committed.
+    pub is_trusted: bool,
+}
+
+impl Local {
+    /// The named file, or else the one at the top of this project.
+    pub fn find(context: &Context, named: Option<&Path>) -> Result<Option<Self>> {
+        let shown = named.map_or_else(|| project_top().join(FILE_NAME), Path::to_owned);
+        if named.is_none() && !shown.exists() {
+            return Ok(None);
+        }
+        let path = shown.canonicalize().at(&shown)?;
+        let path = if path.is_dir() { path.join(FILE_NAME) } else { path };
+        let (folder, name) =
+            (path.parent().unwrap_or(&path).to_owned(), path.file_name().unwrap_or_default().to_string_lossy());
+        let (store, shown) = (Store::Folder(folder), shown.to_string_lossy());
+        let config = Config::read(&store, &name, shown.trim_start_matches("./"), context.cache)?;
+        let config = config.ok_or_else(|| Error::Usage(format!("--config {shown}: there is no {FILE_NAME} in it")))?;
+        let mut files = store.files_at(&name, context.cache)?;
+        config.scripts.iter().for_each(|script| files.mount("", &script.files));
+        Ok(Some(Self { is_trusted: named.is_some() || !is_committed(&files)?, config, path }))
+    }
+}
+
+/// A link or a submodule in a file's place brings in what lies behind it.
+fn is_committed(files: &Manifest) -> Result<bool> {
+    let tip = Repository::around(Path::new(".")).and_then(|repository| Some((repository.commit("HEAD")?, repository)));
+    let Some((commit, repository)) = tip else { return Ok(false) };
+    let committed = repository.list(&commit)?;
+    let is_behind_link = |path: &str| {
+        let entries = Path::new(path).ancestors().filter_map(|part| committed.0.get(&*part.to_string_lossy()));
+        entries.into_iter().any(|entry| entry.kind != pinproof_scratch::Kind::File)
+    };
+    // git is asked about the rest, because a checkout's line ends may differ from the commit's.
+    Ok(files.0.iter().all(|(path, entry)| {
+        committed.0.get(path) == Some(entry)
+            || is_behind_link(path)
+            || (committed.has(path) && !repository.is_edited(path))
+    }))
+}
+
+pub fn in_side(context: &Context, role: &str, side: &Resolved) -> Result<Option<Config>> {
+    Ok(Config::read(&Store::Side(&side.snapshot), FILE_NAME, &format!("{FILE_NAME} of {role}"), context.cache)?)
+}
+
+impl Policy {
+    /// The runner's file; else base's suites and those that head adds; else this project's, for sides that are older.
+    pub fn choose(
+        context: &Context,
+        local: Option<Local>,
+        is_named: bool,
+        sides: &[Resolved; 2],
+        is_approved: bool,
+    ) -> Result<Self> {
+        let is_of_this_project =
+            matches!(Source::parse(&sides[1].record.pinned), Ok(Source::Folder(_) | Source::Revision { .. }));
+        let lacks_own = sides.iter().all(|side| !side.snapshot.files.has(FILE_NAME));
+        if let Some(local) = local.filter(|local| is_named || (is_of_this_project && (local.is_trusted || lacks_own))) {
+            return Ok(Self {
+                suites: suites(context, local.config.scripts)?,
+                gates: Vec::new(),
+                path: Some(local.path),
+            });
+        }
+        let scripts =
+            |role, side| Ok::<_, Error>(in_side(context, role, side)?.map(|config| config.scripts).unwrap_or_default());
+        let (base, mut head) = (scripts("base", &sides[0])?, scripts("head", &sides[1])?);
+        let status = if is_approved { GateStatus::Passed } else { GateStatus::Pending };
+        let altered = base.iter().filter(|own| !head.iter().any(|other| other.name == own.name && other.id == own.id));
+        let gates = altered
+            .map(|script| Gate {
+                name: format!("{FILE_NAME}: suite.{}", script.name),
+                kind: GateKind::Approval,
+                status,
+            })
+            .collect();
+        if !is_approved {
+            head.retain(|own| base.iter().all(|other| other.name != own.name));
+            head.extend(base);
+        }
+        Ok(Self { suites: suites(context, head)?, gates, path: None })
+    }
+
+    /// A project without the subject needs no C++ compiler.
+    pub fn toolchain(
+        &self,
+        sides: &[Resolved; 2],
+        cmake_options: Vec<String>,
+        platform: Platform,
+    ) -> Result<Toolchain> {
+        let has_subject = sides.iter().any(|side| side.snapshot.subject_folder.is_some());
+        let is_needed = has_subject || self.suites.iter().any(|suite| suite.script.definition.loader.is_some());
+        Ok(if is_needed { Toolchain::detect(cmake_options, platform)? } else { Toolchain::without_compilers() })
+    }
+
+    /// Whether a file only says how to audit.
+    pub fn owns(&self, path: &str) -> bool {
+        path == FILE_NAME || self.suites.iter().any(|suite| suite.script.files.has(path))
+    }
+}
+
+fn suites(context: &Context, scripts: Vec<Script>) -> Result<Vec<ProjectSuite>> {
+    let suite = |script: Script| {
+        if context.check(&script.name).is_ok() {
+            return Err(script
+                .mistake("", format!("`{}` is a built-in suite; give yours another name", script.name))
+                .into());
+        }
+        let domain = match (context.domain_of)(&script)? {
+            Some(domain) => domain,
+            None => Box::new(Declared::new(&script, context.cache)?),
+        };
+        Ok(ProjectSuite::new(script, domain))
+    };
+    scripts.into_iter().map(suite).collect()
+}

@@ -1,0 +1,120 @@
+//! pinproof.toml, with the files that its suites name.
+
+mod mistakes;
+mod store;
+mod syntax;
+
+pub(crate) use mistakes::with_advice;
+pub use mistakes::{Text, nearest};
+pub use store::Store;
+pub use syntax::{Definition, Edit, Oracle, Pattern};
+
+use crate::{Result, decode};
+use pinproof_scratch::fixture::Inside;
+use pinproof_scratch::{Cache, ContentId, Manifest};
+use regex::Regex;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub const FILE_NAME: &str = "pinproof.toml";
+pub const CONFIG_DIR: &str = "{config_dir}";
+const PLACEHOLDERS: [&str; 3] = [CONFIG_DIR, "{cflags}", "{libs}"];
+
+pub struct Config {
+    pub base: Option<String>,
+    pub scripts: Vec<Script>,
+}
+
+/// One suite, as it is declared.
+pub struct Script {
+    pub name: String,
+    pub definition: Definition,
+    /// The files beside pinproof.toml that it names, in the cache. No others can reach its probe, or the
+    /// probe could import one side's code on both.
+    pub files: Manifest,
+    /// Of the definition and those files.
+    pub id: ContentId,
+    text: Arc<Text>,
+    span: Range<usize>,
+}
+
+impl Config {
+    /// `name` is the file's name in `store`, and `shown` is what messages call it.
+    pub fn read(store: &Store, name: &str, shown: &str, cache: &Cache) -> Result<Option<Self>> {
+        let Some(entry) = store.files_at(name, cache)?.0.remove(name) else { return Ok(None) };
+        let text = Arc::new(Text::new(shown, decode(&cache.read(entry.id)?)));
+        let (file, plain): (syntax::File, toml::Table) = (text.parse()?, text.parse()?);
+        let mut scripts = Vec::new();
+        for (name, definition) in file.suite {
+            let (span, name) = (name.span(), name.into_inner());
+            let (files, id) = (Manifest::default(), ContentId::of_value(&plain["suite"][&name]));
+            let mut script = Script { name, definition, files, id, text: text.clone(), span };
+            script.check()?;
+            script.gather(store, cache)?;
+            scripts.push(script);
+        }
+        Ok(Some(Self { base: file.base, scripts }))
+    }
+}
+
+impl Script {
+    /// An error at the first line of this suite that holds `part`.
+    pub fn mistake(&self, part: &str, message: impl AsRef<str>) -> crate::Error {
+        self.text.mistake(self.text.find(part, self.span.start), message.as_ref())
+    }
+
+    pub fn mistake_at(&self, span: Range<usize>, message: impl AsRef<str>) -> crate::Error {
+        self.text.mistake(span.start, message.as_ref())
+    }
+
+    pub fn read_text(&self, path: &str, cache: &Cache) -> Result<String> {
+        let entry =
+            self.files.0.get(path).ok_or_else(|| self.mistake(path, format!("`{path}` is a folder; name a file")))?;
+        Ok(decode(&cache.read(entry.id)?))
+    }
+
+    fn commands(&self) -> impl Iterator<Item = &String> {
+        let Definition { setup, run, oracle, .. } = &self.definition;
+        setup.iter().chain([run]).chain(oracle.iter().flat_map(|oracle| &oracle.test))
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.name.is_empty()
+            || !self.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
+        {
+            return Err(self.mistake("", "a suite's name starts its findings' ids; use only a-z, 0-9, - and _"));
+        }
+        let placeholder = Regex::new(r"(?:^|[^$])(\{[a-z_-]+\})").expect("a valid pattern");
+        for found in self.commands().flat_map(|command| placeholder.captures_iter(command)) {
+            let used = &found[1];
+            if PLACEHOLDERS[1..].contains(&used) && self.definition.link.is_none() {
+                return Err(self.mistake(used, format!("{used} needs a library to link; add link = \"llama\"")));
+            }
+            // Braces far from any placeholder are the shell's.
+            if let Some(meant) =
+                PLACEHOLDERS.into_iter().find(|known| (1..=3).contains(&strsim::levenshtein(known, used)))
+            {
+                return Err(self.mistake(used, format!("there is no placeholder {used}; did you mean {meant}?")));
+            }
+        }
+        Ok(())
+    }
+
+    fn gather(&mut self, store: &Store, cache: &Cache) -> Result<()> {
+        let reference = Regex::new(r#"\{config_dir\}/([^\s"';&|<>()]+)"#).expect("a valid pattern");
+        let mut named: Vec<String> = self.definition.named_files().map(String::from).collect();
+        named.extend(self.commands().flat_map(|command| reference.captures_iter(command)).map(|found| found[1].into()));
+        for path in named {
+            let inside = Inside::try_from(path.clone()).map_err(|cause| self.mistake(&path, cause))?;
+            let files = store.files_at(inside.trim_end_matches('/'), cache)?;
+            if files.0.is_empty() {
+                let advice = nearest(&path, store.names_beside(&inside).iter().map(String::as_str))
+                    .map_or("add it, or commit it if it is new".into(), |meant| format!("did you mean `{meant}`?"));
+                return Err(self.mistake(&path, format!("there is no `{path}` beside this file; {advice}")));
+            }
+            self.files.mount("", &files);
+        }
+        self.id = ContentId::of_value(&(self.id, &self.files));
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! One side, made ready for a project's probe: copied, edited and set up.
+
+use crate::config::{CONFIG_DIR, Oracle, Script};
+use crate::oracle::{self, Edited};
+use crate::watch::Watch;
+use crate::{Error, Result};
+use pinproof_process::{Limits, confined};
+use pinproof_scratch::build::{Executable, LineProtocol, Linkage};
+use pinproof_scratch::{Cache, ContentId, IoContext, Manifest};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Output;
+
+const SHELL: &str = "/bin/sh";
+/// Below the folder that the commands run in. Some languages find a script's packages by where it lies.
+const OWN_FILES: &str = ".pinproof/config";
+const LINKED_SUBJECT: &str = ".pinproof/subject";
+const COMMAND_LIMITS: Limits = Limits { cpu_seconds: Some(3600) };
+/// What toolchains need to find themselves and their packages.
+const TOOL_VARIABLES: &[&str] = &[
+    "HOME",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "PUB_CACHE",
+    "PUB_HOSTED_URL",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    "VIRTUAL_ENV",
+    "JAVA_HOME",
+    "GOPATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CARGO_HTTP_CAINFO",
+];
+
+pub struct Tree<'a> {
+    /// Every file of the side, in the cache.
+    pub files: &'a Manifest,
+    /// What messages call it.
+    pub side: &'a str,
+    /// The subject's libraries, if the suite links them.
+    pub linkage: Option<&'a Linkage>,
+}
+
+pub struct Prepared {
+    pub executable: Executable,
+    pub edited: Edited,
+    watch: Watch,
+}
+
+/// A scratch copy on disk.
+struct Copy<'a> {
+    script: &'a Script,
+    top: PathBuf,
+    folder: PathBuf,
+    linkage: Option<&'a Linkage>,
+    environment: Vec<(String, OsString)>,
+}
+
+impl Prepared {
+    /// It is noted which of the files in `watched` the set-up and the probe open.
+    pub fn new(script: &Script, tree: &Tree, watched: &BTreeSet<String>, cache: &Cache) -> Result<Self> {
+        let edited = oracle::apply(script, tree.files, tree.side, cache)?;
+        let copy = Copy::new(script, &edited.files, tree.linkage, cache)?;
+        let lifted = edited.lifted.iter().map(|lifted| &lifted.to);
+        let watch = Watch::new(&copy.top, watched.iter().chain(lifted)).at(&copy.top)?;
+        copy.set_up()?;
+        let own = tree.files.filtered(|path| !path.starts_with(".pinproof/"));
+        let executable = Executable {
+            path: SHELL.into(),
+            runner: Vec::new(),
+            arguments: vec!["-c".into(), copy.expanded(&script.definition.run).into()],
+            lines: Some(LineProtocol {
+                side: tree.side.into(),
+                answer_limit: script.definition.timeout.0,
+                scratch: cache.run_folder().into(),
+            }),
+            inputs: ContentId::of_value(&(script.id, own)),
+            examined: BTreeSet::new(),
+            environment: copy.environment,
+            folder: copy.folder,
+        };
+        Ok(Self { executable, edited, watch })
+    }
+
+    pub fn opened(&self) -> BTreeSet<String> {
+        self.watch.opened()
+    }
+
+    /// Runs head's tests on a new copy of this oracle. Returns whether they pass, and what they print.
+    pub fn run_tests(&self, script: &Script, oracle: &Oracle, head: &Tree, cache: &Cache) -> Result<(bool, String)> {
+        let tests = head.files.filtered(|path| oracle.test_files.iter().any(|pattern| pattern.matches(path)));
+        if tests.0.is_empty() {
+            return Err(
+                script.mistake("test", "`test_files` matches nothing in head; name the tests and their helpers")
+            );
+        }
+        let mut files = self.edited.files.clone();
+        files.mount("", &tests);
+        let copy = Copy::new(script, &files, head.linkage, cache)?;
+        match copy.set_up() {
+            Err(Error::Build { log, .. }) => Ok((false, log)),
+            other => other
+                .and_then(|()| copy.run(oracle.test.as_deref().unwrap_or_default()))
+                .map(|output| (output.status.success(), printed(&output))),
+        }
+    }
+}
+
+fn printed(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stderr[..], &output.stdout].concat()).into_owned()
+}
+
+impl<'a> Copy<'a> {
+    fn new(script: &'a Script, files: &Manifest, linkage: Option<&'a Linkage>, cache: &Cache) -> Result<Self> {
+        let dir =
+            script.definition.dir.as_ref().map(|dir| format!("{}/", dir.trim_end_matches('/'))).unwrap_or_default();
+        if files.below(&dir).0.is_empty() {
+            return Err(script.mistake("dir", format!("a side has no files in `{dir}`; name a folder of the project")));
+        }
+        // The side's own `.pinproof` could hold a link that leads our files elsewhere.
+        let mut files = files.filtered(|path| !std::path::Path::new(path).starts_with(format!("{dir}.pinproof")));
+        files.mount(&format!("{dir}{OWN_FILES}/"), &script.files);
+        let top = cache.new_folder()?.canonicalize().at(cache.root())?;
+        files.lay_out(cache, &top)?;
+        let folder: PathBuf = top.join(dir).components().collect();
+        std::fs::create_dir_all(folder.join(OWN_FILES)).at(&folder)?;
+
+        let names = TOOL_VARIABLES.iter().copied().chain(script.definition.env.iter().map(String::as_str));
+        let passed = names.filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let fixed = [
+            ("LC_ALL", OsString::from("C.UTF-8")),
+            ("GIT_CEILING_DIRECTORIES", cache.root().into()),
+            ("TMPDIR", cache.new_folder()?.into()),
+            // The side's own modules come before any installed copy, and sets iterate alike on both sides.
+            ("PYTHONPATH", std::env::join_paths([&folder, &folder.join("src")]).unwrap_or_default()),
+            ("PYTHONHASHSEED", "0".into()),
+            ("PYTHONUNBUFFERED", "1".into()),
+        ];
+        let linked = linkage.map(|linkage| ("LD_LIBRARY_PATH", linkage.library_path.clone()));
+        let environment =
+            fixed.into_iter().chain(passed).chain(linked).map(|(name, value)| (name.into(), value)).collect();
+        linkage
+            .map(|linkage| std::os::unix::fs::symlink(&linkage.folder, folder.join(LINKED_SUBJECT)).at(&folder))
+            .transpose()?;
+        Ok(Self { script, top, folder, linkage, environment })
+    }
+
+    /// Every path in it is relative and plain, so it needs no quotes.
+    fn expanded(&self, command: &str) -> String {
+        let command = command.replace(CONFIG_DIR, OWN_FILES);
+        let Some(Linkage { include_folders, libraries, .. }) = self.linkage else { return command };
+        let words = |flag: &str, paths: &[String]| {
+            paths.iter().map(|path| format!("{flag}{LINKED_SUBJECT}/{path}")).collect::<Vec<_>>().join(" ")
+        };
+        command.replace("{cflags}", &words("-I", include_folders)).replace("{libs}", &words("", libraries))
+    }
+
+    fn run(&self, command: &str) -> Result<Output> {
+        let mut shell = confined(SHELL, COMMAND_LIMITS);
+        shell.args(["-c", &self.expanded(command)]).envs(self.environment.iter().cloned()).current_dir(&self.folder);
+        Ok(pinproof_process::run(&mut shell, b"")?)
+    }
+
+    fn set_up(&self) -> Result<()> {
+        let Some(output) = self.script.definition.setup.as_ref().map(|setup| self.run(setup)).transpose()? else {
+            return Ok(());
+        };
+        if output.status.success() {
+            return Ok(());
+        }
+        let log = printed(&output).replace(&*self.top.to_string_lossy(), "<tree>");
+        let mut lines = log.lines().filter(|line| !line.trim().is_empty());
+        let telling = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next_back());
+        Err(Error::Build {
+            first_error: format!(
+                "its `setup` ended with {}: {}",
+                output.status,
+                telling.unwrap_or("it printed nothing")
+            ),
+            log,
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! The `loader` suite: which libraries `ggml_backend_load*` finds, loads and registers.
+
+mod generate;
+mod judge;
+mod rules;
+
+use pinproof_core::probe::{Probe, Reply, Request};
+use pinproof_core::{Choices, Examination, Hints, Result, Sides, Suite};
+use pinproof_llama::backends::{self, Content, Defect, Played, Scene, Step, Stub};
+use pinproof_scratch::build::{Project, Recipe, Toolchain};
+use pinproof_scratch::source::SubjectTree;
+
+pub struct Loader;
+
+impl Suite for Loader {
+    type Case = Scene;
+
+    const BATCH: u64 = 100;
+
+    fn name(&self) -> &'static str {
+        backends::SUITE
+    }
+
+    fn default_cases(&self) -> u64 {
+        3000
+    }
+
+    fn may_read(&self, path: &str) -> bool {
+        pinproof_llama::is_ggml_input(path) && !pinproof_llama::is_backend_code(path)
+    }
+
+    fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str> {
+        let lacks_sources = !tree.files.has("CMakeLists.txt");
+        let reasons = [
+            (lacks_sources, "its stubs need ggml's sources"),
+            (toolchain.is_cross(), "a static probe loads no libraries"),
+        ];
+        reasons.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)
+    }
+
+    fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {
+        Ok(backends::recipe(project))
+    }
+
+    fn generate(&self, choices: &mut Choices, hints: &Hints) -> Scene {
+        generate::scene(choices, hints)
+    }
+
+    fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>> {
+        let library = |folder: &str| (format!("{folder}/libggml-cpu.so"), Content::Stub(Stub::default()));
+        let scene = Scene {
+            entries: vec![library("open"), library("locked")],
+            modes: [("locked".into(), 0)].into(),
+            steps: ["/open/libggml-cpu.so", "/locked/libggml-cpu.so"].map(|path| Step::Load(path.into())).into(),
+            variable: None,
+        };
+        let played = Played::read(&probe.ask(&scene.request())?)?;
+        let is_right = played.registries.iter().map(|registry| registry.returned).eq([0, -1]);
+        Ok((!is_right).then(|| "a plain library must load, and one in a folder of mode 000 must not".into()))
+    }
+
+    fn screen(&self, scene: &Scene) -> Request {
+        scene.request()
+    }
+
+    /// Where the file system lists alike, so must the results be.
+    fn are_alike(&self, [base, head]: &[Reply; 2]) -> bool {
+        let listed = |reply| Played::read(reply).ok().map(|played| played.listed);
+        base.same_as(head) || (base.ending == head.ending && listed(base) != listed(head))
+    }
+
+    fn is_spot_checked(&self, _: &Scene, _: u64) -> bool {
+        true
+    }
+
+    fn examine(&self, scene: &Scene, sides: &mut Sides) -> Result<Examination<Scene>> {
+        let replies = sides.screened(|| scene.request())?.clone();
+        if !replies[0].is_comparable_with(&replies[1]) {
+            return Ok(Examination::not_compared());
+        }
+        judge::differences(scene, &replies, sides).map(Examination::of)
+    }
+
+    fn kind(&self, scene: &Scene) -> &'static str {
+        if scene.steps.contains(&Step::LoadAll) { "default folders" } else { "given paths" }
+    }
+
+    fn shrink_attempts(&self, _: usize) -> usize {
+        150
+    }
+
+    fn obscurity(&self, _: &Scene) -> usize {
+        0
+    }
+
+    fn title(&self, scene: &Scene) -> String {
+        let step = |step: &Step| match step {
+            Step::LoadAll => "load_all".into(),
+            Step::LoadAllFrom(path) => format!("load_all_from_path({path})"),
+            Step::Load(path) => format!("load({path})"),
+            Step::LoadFirst(paths) => format!("load({})", paths.join(" or ")),
+            Step::Unload(place) => format!("unload({place})"),
+        };
+        let entry = |(path, content): &(String, Content)| match content {
+            Content::Stub(Stub { score, defect, .. }) => {
+                let defect = if *defect == Defect::None { String::new() } else { format!(" {defect:?}") };
+                format!("{path} {}{defect}", score.map_or("without a score".into(), |score| format!("scoring {score}")))
+            }
+            Content::Text => format!("{path} as text"),
+            Content::Folder => format!("{path}/"),
+            Content::Link(target) => format!("{path} -> {target}"),
+        };
+        let modes = scene.modes.iter().map(|(folder, mode)| format!("{folder} of mode {mode:03o}"));
+        let variable = scene.variable.iter().map(|path| format!("GGML_BACKEND_PATH={path}"));
+        let setting: Vec<String> = scene.entries.iter().map(entry).chain(modes).chain(variable).collect();
+        format!("{} with [{}]", scene.steps.iter().map(step).collect::<Vec<String>>().join(", "), setting.join(", "))
+    }
+}
