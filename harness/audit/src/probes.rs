@@ -100,11 +100,9 @@ impl<'a> Probes<'a> {
 
     fn prepare(&mut self, trees: &[&Tree], suite: &ProjectSuite) -> Result<()> {
         let (script, name) = (&suite.script, suite.name());
-        let new: BTreeMap<Key, &Tree> = trees
-            .iter()
-            .map(|tree| ((tree.id, name), *tree))
-            .filter(|(key, _)| !self.prepared.contains_key(key))
-            .collect();
+        let mut new: Vec<(Key, &Tree)> = trees.iter().map(|tree| ((tree.id, name), *tree)).collect();
+        new.dedup_by_key(|(key, _)| *key);
+        new.retain(|(key, _)| !self.prepared.contains_key(key));
         if script.definition.link.is_some() {
             self.configure(trees)?;
         }

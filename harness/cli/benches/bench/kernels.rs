@@ -1,7 +1,7 @@
 //! The kernels suite: its speed beside test-backend-ops, its recall, and its false alarms.
 
 use crate::recall::Fault;
-use crate::speed::{configure, peak_mib, seconds, shell};
+use crate::speed::{configure, peak_mib, seconds};
 use crate::support::{GGML, NEW, OPS, Workplace, lines};
 use pinproof_reports::{Evidence, SuiteStatus, Verdict};
 use pinproof_scratch::Cache;
@@ -109,14 +109,12 @@ pub fn throughput() {
     let peer = whole.copy(|path| path.ends_with("/test-backend-ops.cpp"), &cache).unwrap();
     place.write("peer.cpp", cache.read(peer.0.values().next().unwrap().id).unwrap());
     configure(&place, "tree", "build");
-    shell(&place, "ninja -C build ggml");
-    shell(
-        &place,
-        "c++ -O3 -DNDEBUG -std=c++17 -Itree/ggml/include peer.cpp -Lbuild/bin -lggml -lggml-base -lggml-cpu -Wl,-rpath,build/bin -pthread -o peer",
+    place.shell("ninja -C build ggml");
+    place.shell("c++ -O3 -DNDEBUG -std=c++17 -Itree/ggml/include peer.cpp -Lbuild/bin -lggml -lggml-base -lggml-cpu -Wl,-rpath,build/bin -pthread -o peer",
     );
 
     let mut printed = String::new();
-    let peer = seconds(|| printed = shell(&place, "./peer -b CPU -o FLASH_ATTN_EXT"));
+    let peer = seconds(|| printed = place.shell("./peer -b CPU -o FLASH_ATTN_EXT"));
     let cases: Vec<_> =
         printed.lines().filter(|line| line.contains("hsk=") && line.contains("OK")).map(case_of).collect();
     for (number, part) in cases.chunks(2000).enumerate() {

@@ -3,6 +3,7 @@
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
 mod kernels;
+mod project;
 mod recall;
 mod speed;
 #[path = "../../tests/cli/support.rs"]
@@ -21,6 +22,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-throughput", kernels::throughput),
     ("kernel-faults", kernels::faults),
     ("kernel-alarms", kernels::alarms),
+    ("matrix", project::matrix),
+    ("million", project::million),
 ];
 
 fn main() {

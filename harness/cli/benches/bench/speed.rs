@@ -11,19 +11,13 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-pub fn shell(place: &Workplace, script: &str) -> String {
-    let output = Command::new("sh").args(["-ec", script]).current_dir(place.path("")).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 /// Configures `tree` for a Release build of its libraries alone, into `build`.
 pub fn configure(place: &Workplace, tree: &str, build: &str) {
     let off = ["TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"].map(|part| format!("-DLLAMA_BUILD_{part}=OFF")).join(" ");
     let options = format!(
         "-DCMAKE_BUILD_TYPE=Release -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DGGML_CCACHE=OFF -DLLAMA_OPENSSL=OFF {off}"
     );
-    shell(place, &format!("cmake -S {tree} -B {build} -G Ninja {options}"));
+    place.shell(&format!("cmake -S {tree} -B {build} -G Ninja {options}"));
 }
 
 pub fn cold() {
@@ -36,7 +30,7 @@ pub fn cold() {
     let stock = seconds(|| {
         for tree in ["base", "head"] {
             configure(&place, tree, &format!("{tree}-build"));
-            shell(&place, &format!("cmake --build {tree}-build --parallel $(nproc)"));
+            place.shell(&format!("cmake --build {tree}-build --parallel $(nproc)"));
         }
     });
     println!("stock build of both trees: {stock:.0} s; the audit takes {:.3} of that (target 0.1)", cold / stock);
@@ -59,7 +53,7 @@ pub fn again() {
             ),
         );
         let command = commands.iter().find(|entry| entry["file"].as_str().unwrap().ends_with(&path)).unwrap();
-        let compile = seconds(|| _ = shell(&place, &format!("cd build; {}", command["command"].as_str().unwrap())));
+        let compile = seconds(|| _ = place.shell(&format!("cd build; {}", command["command"].as_str().unwrap())));
         let audit = seconds(|| assert_eq!(place.run("audit --base base --head head").code, 0));
         println!(
             "{file}: compiles in {compile:.1} s, audits in {audit:.1} s, {:.1} times that (target 3)",

@@ -3,7 +3,7 @@
 //! A case is a chain of six stages and eight draws. Each contender runs every case twice, once for
 //! each side. Only pinproof can use more than one core, so it is timed both ways.
 
-use crate::speed::{configure, seconds, shell};
+use crate::speed::{configure, seconds};
 use crate::support::{NEW, Workplace, shared_cache};
 use pinproof_core::probe::{Probe, Request};
 use pinproof_core::{Budget, Check, Choices, Examination, Hints, Plan, Result, Sides, Suite};
@@ -97,10 +97,8 @@ pub fn compare() {
     configure(&place, "tree", "build");
     place.write("limit.cpp", include_str!("limit.cpp"));
     place.write("peer.py", include_str!("peer.py"));
-    shell(&place, "cmake --build build --target llama --parallel $(nproc)");
-    shell(
-        &place,
-        "c++ -O3 -std=c++17 -Itree/include -Itree/ggml/include limit.cpp -Lbuild/bin -lllama -Wl,-rpath,build/bin -o limit",
+    place.shell("cmake --build build --target llama --parallel $(nproc)");
+    place.shell("c++ -O3 -std=c++17 -Itree/include -Itree/ggml/include limit.cpp -Lbuild/bin -lllama -Wl,-rpath,build/bin -o limit",
     );
 
     let cache = Cache::open(&shared_cache()).unwrap();
@@ -112,7 +110,7 @@ pub fn compare() {
     let sides = [probe.clone(), probe];
 
     let pin =
-        |cores: &str| shell(&place, &format!("taskset --all-tasks --cpu-list --pid {cores} {}", std::process::id()));
+        |cores: &str| place.shell(&format!("taskset --all-tasks --cpu-list --pid {cores} {}", std::process::id()));
     let all_threads = rayon::ThreadPoolBuilder::new().build().unwrap();
     let all_cores = pin("0").lines().next().and_then(|line| line.rsplit(' ').next()).unwrap().to_owned();
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
@@ -133,7 +131,7 @@ pub fn compare() {
             accepted: &[],
             progress: &(),
         };
-        let timed = |script: String| shell(&place, &script).trim().parse::<f64>().unwrap();
+        let timed = |script: String| place.shell(&script).trim().parse::<f64>().unwrap();
         let mut best = [0.0f64; 4];
         for _ in 0..ROUNDS {
             let ours = |pool: &rayon::ThreadPool| {

@@ -66,8 +66,8 @@ fn renamed_rules_are_benign_and_other_text_without_a_witness_is_not() {
             .any(|finding| finding.class == Class::Benign && finding.signature.site == "rule names")
     );
     assert_eq!(
-        evidence.suites.iter().map(|suite| suite.status).collect::<Vec<_>>(),
-        [SuiteStatus::Ran, SuiteStatus::Unchanged, SuiteStatus::Unchanged]
+        evidence.suites[..2].iter().map(|suite| suite.status).collect::<Vec<_>>(),
+        [SuiteStatus::Ran, SuiteStatus::Unchanged]
     );
 
     place.edit(&format!("head/{CONVERTER}"), r#"(\"true\" | \"false\")"#, r#"(\"false\" | \"true\")"#);

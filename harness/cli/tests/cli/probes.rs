@@ -18,6 +18,7 @@ fn probes_compile_without_warnings() {
         "oracles/suites/src/kernels/probe",
         "oracles/suites/src/kernels/reference",
         "harness/scratch/src/build",
+        "harness/project/src/templates",
         "harness/cli/benches/bench",
         "harness/cli/tests/cli",
     ];
@@ -30,7 +31,7 @@ fn probes_compile_without_warnings() {
             .split(' '),
     );
     folders.iter().for_each(|folder| _ = compiler.arg("-I").arg(top.join(folder)));
-    ["include", "ggml/include", "src", "common", "vendor"]
+    ["include", "ggml/include", "ggml/src", "src", "common", "vendor"]
         .iter()
         .for_each(|folder| _ = compiler.arg("-isystem").arg(place.path("tree").join(folder)));
     let output = compiler.args(sources).output().unwrap();

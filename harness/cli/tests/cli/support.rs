@@ -21,6 +21,10 @@ pub fn shared_cache() -> PathBuf {
     std::env::var_os("PINPROOF_CACHE_DIR").map_or(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
 }
 
+pub fn example(path: &str) -> String {
+    format!("{}/../../examples/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
 pub struct Workplace {
     folder: TempDir,
     pub cache: PathBuf,
@@ -71,6 +75,13 @@ impl Workplace {
         for (path, entry) in &snapshot.subject.files.0 {
             self.write(&format!("{folder}/{path}"), cache.read(entry.id).unwrap());
         }
+    }
+
+    /// Runs a script that must succeed, and returns what it prints.
+    pub fn shell(&self, script: &str) -> String {
+        let output = Command::new("sh").args(["-ec", script]).current_dir(self.folder.path()).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// The binary, with arguments as a shell would split them.

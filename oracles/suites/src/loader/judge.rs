@@ -78,9 +78,8 @@ fn describe(scene: &Scene, registry: &Registry) -> String {
     let mut parts = vec![format!("{}has [{}]", if *threw { "throws, and " } else { "" }, list(backends))];
     parts.extend((devices != backends).then(|| format!("devices [{}]", list(devices))));
     parts.extend((*returned >= 0).then(|| format!("returns {}", name(returned))));
-    parts.extend(
-        (!backends.is_empty()).then(|| format!("CPU by name, device name and type, and best: {}", list(lookups))),
-    );
+    let is_plain = lookups.iter().all(|number| Some(number) == backends.first()) || backends.is_empty();
+    parts.extend((!is_plain).then(|| format!("CPU by name, device name and type, and best: {}", list(lookups))));
     parts.join("; ")
 }
 

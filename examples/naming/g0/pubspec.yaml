@@ -1,0 +1,3 @@
+name: llamadart
+environment:
+  sdk: ^3.3.0

@@ -1,0 +1,3 @@
+pub fn slug(text: &str, limit: usize) -> String {
+    text.split_whitespace().take(limit).collect::<Vec<_>>().join("-").to_lowercase()
+}
