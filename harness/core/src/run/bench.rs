@@ -1,13 +1,13 @@
 //! The probes that one thread works with, and what can be asked of them about one case.
 
 use super::groups::Cover;
-use crate::probe::{Ending, Probe, Reply};
+use crate::probe::{Ending, Probe, Reply, Request};
 use crate::suite::finding_id;
 use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+
 
 /// How often a side is compared with itself before it counts as stable.
 const STABILITY_TRIES: usize = 3;
@@ -20,35 +20,17 @@ pub struct Bench<'a, S> {
     accepted: Vec<(&'a BTreeSet<String>, Option<[Probe; 2]>)>,
 }
 
-/// Idle benches. Starting a probe costs more than a batch does, so threads share them.
-pub struct Benches<'a, S> {
-    pattern: Mutex<Bench<'a, S>>,
-    idle: Mutex<Vec<Bench<'a, S>>>,
-}
-
-impl<'a, S: Suite> Benches<'a, S> {
-    pub fn new(pattern: Bench<'a, S>) -> Self {
-        Self { pattern: Mutex::new(pattern), idle: Mutex::default() }
-    }
-
-    pub fn with<T>(&self, work: impl FnOnce(&mut Bench<'a, S>) -> Result<T>) -> Result<T> {
-        let idle = self.idle.lock().expect("no panics under the lock").pop();
-        let mut bench = idle.unwrap_or_else(|| {
-            let Bench { suite, today, twins, accepted } = &*self.pattern.lock().expect("no panics under the lock");
-            Bench { suite, today: today.clone(), twins: twins.clone(), accepted: accepted.clone() }
-        });
-        let result = work(&mut bench)?;
-        self.idle.lock().expect("no panics under the lock").push(bench);
-        Ok(result)
-    }
-}
-
 impl<'a, S: Suite> Bench<'a, S> {
     pub fn new(suite: &'a S, sides: &[Executable; 2], accepted: &'a [Accepted]) -> Self {
         let probes = |sides: &[Executable; 2]| sides.each_ref().map(Probe::new);
         let accepted = accepted.iter().map(|accepted| (&accepted.ids, accepted.sides.as_ref().map(probes))).collect();
         let today = probes(sides);
         Self { suite, twins: today.clone(), today, accepted }
+    }
+
+    /// With processes of its own.
+    pub fn twin(&self) -> Self {
+        Self { suite: self.suite, today: self.today.clone(), twins: self.twins.clone(), accepted: self.accepted.clone() }
     }
 
     pub fn features(&mut self) -> Result<[BTreeSet<String>; 2]> {
@@ -75,11 +57,18 @@ impl<'a, S: Suite> Bench<'a, S> {
     }
 
     /// The replies of both sides to the screening requests of a batch.
-    pub fn screen(&mut self, cases: &[S::Case]) -> Result<Vec<[Reply; 2]>> {
-        let requests: Vec<_> = cases.iter().map(|case| self.suite.screen(case)).collect();
-        let base = self.today[0].ask_all(&requests)?;
+    pub fn screen(&mut self, requests: &[Request]) -> Result<Vec<[Reply; 2]>> {
         let is_known = S::REPEATS_CASES && self.today[0].is_same_program_as(&self.today[1]);
-        let head = if is_known { base.clone() } else { self.today[1].ask_all(&requests)? };
+        let (is_side_by_side, [base, head]) = (self.is_slow_to_start(), &mut self.today);
+        let (base, head) = std::thread::scope(|scope| {
+            if is_side_by_side {
+                let head = scope.spawn(|| head.ask_all(requests));
+                return Ok((base.ask_all(requests)?, head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?));
+            }
+            let base = base.ask_all(requests)?;
+            let head = if is_known { base.clone() } else { head.ask_all(requests)? };
+            Result::Ok((base, head))
+        })?;
         Ok(base.into_iter().zip(head).map(<[Reply; 2]>::from).collect())
     }
 
@@ -97,7 +86,7 @@ impl<'a, S: Suite> Bench<'a, S> {
     ) -> Result<Examination<S::Case>> {
         self.refresh(is_patient)?;
         self.today.iter_mut().try_for_each(|probe| probe.restart(is_patient))?;
-        self.screen(after)?;
+        self.screen(&Vec::from_iter(after.iter().map(|case| self.suite.screen(case))))?;
         let mut examination = self.examine(case, None)?;
         for difference in &mut examination.differences {
             [difference.base.log, difference.head.log] = self.today.each_ref().map(Probe::log);

@@ -1,6 +1,7 @@
 //! The run of one suite: search, group by cause, shrink, confirm.
 
 mod bench;
+mod benches;
 mod confirm;
 mod features;
 mod groups;
@@ -9,7 +10,8 @@ mod search;
 
 use crate::suite::finding_id;
 use crate::{Difference, Error, Hints, Outcome, Plan, Result, Suite};
-use bench::{Bench, Benches};
+use bench::Bench;
+use benches::Benches;
 
 use pinproof_reports::{Class, Finding};
 use pinproof_scratch::build::Executable;

@@ -4,7 +4,7 @@
 use super::Run;
 use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
-use crate::probe::Ending;
+use crate::probe::{Ending, Request};
 use crate::{BOTH_THROW, Choices, Result, Suite, Tape};
 use pinproof_reports::{Class, Signature};
 use rayon::prelude::*;
@@ -89,7 +89,7 @@ impl<S: Suite> Run<'_, S> {
             let batches = starts.into_par_iter().with_max_len(1).filter(|start| *start <= required || !is_late());
             let searched = batches.map(|start| {
                 let batch = start..self.batch_around(start).end.min(end);
-                let searched = self.benches.with(|bench| self.run_batch(bench, batch.clone(), start < given));
+                let searched = self.run_batch(batch.clone(), start < given);
                 self.plan
                     .progress
                     .reached(done.fetch_add(batch.end - start, Ordering::Relaxed) + batch.end - start, total);
@@ -125,7 +125,7 @@ impl<S: Suite> Run<'_, S> {
         let is_real: BTreeMap<Signature, bool> = tested.collect::<Result<_>>()?;
         let settled = doubtful.into_par_iter().with_max_len(1).map(|Doubtful { batch, searched, hangs }| {
             let stands = hangs.iter().all(|hang| hang.as_ref().is_some_and(|(signature, _)| is_real[signature]));
-            if stands { Ok(searched) } else { self.benches.with(|bench| self.run_batch(bench, batch, true)) }
+            if stands { Ok(searched) } else { self.run_batch(batch, true) }
         });
         Ok(searched.merged(settled.try_reduce(Searched::new, |one, other| Ok(one.merged(other)))?))
     }
@@ -155,12 +155,18 @@ impl<S: Suite> Run<'_, S> {
         index.checked_sub(self.inputs.len() as u64).filter(|number| *number < self.suite.listed_cases())
     }
 
-    fn run_batch(&self, bench: &mut Bench<S>, batch: Range<u64>, is_patient: bool) -> Result<Searched<S::Case>> {
-        let file = self.plan.inputs.get(batch.start as usize).map(|input| input.file.as_str());
+    fn run_batch(&self, batch: Range<u64>, is_patient: bool) -> Result<Searched<S::Case>> {
+        // Before a bench is taken, since another thread may be waiting for it.
         let cases: Vec<S::Case> = batch.clone().map(|index| self.case(index).0).collect();
+        let requests: Vec<_> = cases.iter().map(|case| self.suite.screen(case)).collect();
+        self.benches.with(|bench| self.judge_batch(bench, batch, &cases, &requests, is_patient))
+    }
+
+    fn judge_batch(&self, bench: &mut Bench<S>, batch: Range<u64>, cases: &[S::Case], requests: &[Request], is_patient: bool) -> Result<Searched<S::Case>> {
+        let file = self.plan.inputs.get(batch.start as usize).map(|input| input.file.as_str());
         bench.refresh(is_patient)?;
         let (mut searched, mut hangs) = (Searched::new(), Vec::new());
-        for ((index, case), screened) in batch.clone().zip(&cases).zip(bench.screen(&cases)?) {
+        for ((index, case), screened) in batch.clone().zip(cases).zip(bench.screen(requests)?) {
             let [base, head] = &screened;
             let exhausted = screened.iter().filter(|reply| reply.ending == Ending::Exhausted).count();
             searched.count(self.suite.kind(case), 1);

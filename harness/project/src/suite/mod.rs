@@ -75,7 +75,7 @@ impl ProjectSuite {
 impl Suite for ProjectSuite {
     type Case = Value;
 
-    const BATCH: u64 = 250;
+    const BATCH: u64 = 500;
 
     fn name(&self) -> &'static str {
         self.name
