@@ -26,7 +26,7 @@ public:
         first_bytes = memory.take(count * width).start;
         first = memory.take_array<double>(count);
         values = memory.take_array<double>(count);
-        reference = {memory.take_array<double>(count), memory.take_array<double>(count), false};
+        reference = {memory.take_array<double>(count), memory.take_array<double>(count), false, true, false};
     }
 
     size_t size() const { return count; }
@@ -70,7 +70,7 @@ public:
             ref_follow_indices(&described, own);
         }
         if (has_reference) {
-            compare_with_reference(own, found);
+            found = compared_with_reference(own, found);
         }
         of_first = of_first.value_or(found);
         return found;
@@ -119,7 +119,18 @@ private:
         return may_overflow || is_undefined || is_alike ? 0 : INFINITY;
     }
 
-    void compare_with_reference(const double * own, measures & found) const {
+    // Any error that is near a partial bound is measured against the whole one.
+    measures compared_with_reference(const double * own, const measures & found) {
+        const measures compared = with_errors(own, found);
+        if (!reference.is_partial || compared.worst <= 0.5) {
+            return compared;
+        }
+        reference.may_be_partial = false;
+        consult_reference();
+        return with_errors(own, found);
+    }
+
+    measures with_errors(const double * own, measures found) const {
         for (size_t i = 0; i < count; i++) {
             const double expected = reference.values[i], bound = reference.bounds[i];
             double error = std::fabs(own[i] - expected);
@@ -134,9 +145,10 @@ private:
                 found.value = own[i];
                 found.expected = expected;
                 found.bound = allowed;
-            }
-        }
-    }
+}
+}
+return found;
+}
 
     const ref_case & described;
     const ggml_type type;

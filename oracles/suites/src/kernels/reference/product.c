@@ -5,7 +5,8 @@
 enum { ROWS_AT_ONCE = 8 };
 
 row_group new_group(int64_t length) {
-    return (row_group){.length = length, .columns = calloc((size_t)length, sizeof(lanes))};
+    const size_t size = (size_t)length * sizeof(lanes);
+    return (row_group){.length = length, .columns = memset(aligned_alloc(sizeof(lanes), size), 0, size)};
 }
 
 // The norm of what rounding a row of activations to match the weights may change in it.

@@ -34,7 +34,7 @@ double ref_tiniest(ref_storage storage) {
 }
 
 bool ref_expect(const ref_case * c, ref_result * result) {
-    result->is_flat = false;
+    result->is_flat = result->is_partial = false;
     if (c->output == REF_BLOCKS ||
         !(expect_attention(c, result) || expect_product(c, result) || expect_pointwise(c, result) ||
           expect_rows(c, result) || expect_rope(c, result) || expect_softmax(c, result))) {

@@ -80,6 +80,9 @@ typedef struct {
     double * bounds;
     // No softmax in the case had logits far enough apart to tell whether the kernel computed them.
     bool is_flat;
+    // Whether the bounds may leave out terms that take long to add up, and whether they do. An output within
+    // such a bound is within the whole one, and most are.
+    bool may_be_partial, is_partial;
 } ref_result;
 
 // False if there is no reference for this case.

@@ -15,6 +15,28 @@ static const double pi = 3.14159265358979323846;
 enum { LANES = 8 };
 typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
+typedef int64_t lane_bits __attribute__((vector_size(sizeof(lanes))));
+
+// Macros, because how a function passes a vector depends on the processor.
+#define ALL(value) ((lanes){0} + (value))
+#define WHERE(condition, a, b) ((lanes)(((lane_bits)(condition) & (lane_bits)(a)) | (~(lane_bits)(condition) & (lane_bits)(b))))
+#define LARGER(a, b) WHERE((a) > (b), a, b)
+#define SIZE(a) ((lanes)((lane_bits)(a) & INT64_MAX))
+
+// Replaces each lane by its exponential, to 11 digits. The C library's would take most of a case's time.
+static inline void exponentiate(lanes * x) {
+    const lanes raised = WHERE(*x < -700, ALL(-700), *x), limited = WHERE(raised > 700, ALL(700), raised);
+    // Adding this rounds to a whole number, and leaves it in the low bits.
+    const lanes shifted = limited * 1.4426950408889634 + 0x1.8p52;
+    const lanes rest = limited - (shifted - 0x1.8p52) * 0.6931471805599453;
+    static const double terms[] = {1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1};
+    lanes series = ALL(1.0 / 362880);
+    for (size_t i = 0; i < COUNT(terms); i++) {
+        series = series * rest + terms[i];
+    }
+    *x = series * (lanes)(((lane_bits)shifted + 1023) << 52);
+}
+
 // Null if the case has no such operand.
 const ref_operand * operand(const ref_case * c, const char * name);
 double parameter(const ref_case * c, const char * name, double otherwise);
@@ -71,8 +93,9 @@ typedef struct {
     bool is_even;
 } softmax_summary;
 
-// Turns logits and their absolute errors into weights and their relative errors, in place.
-softmax_summary softmax(const ref_case * c, softmax_options options, int64_t count, double * logits, double * errors);
+// For each lane, turns logits and their absolute errors into weights and their relative errors, in place.
+void softmax(const ref_case * c, const softmax_options options[LANES], int64_t count, lanes * logits, lanes * errors,
+             softmax_summary summaries[LANES]);
 
 // Each is false for a case that it does not cover.
 bool expect_attention(const ref_case * c, ref_result * result);

@@ -14,53 +14,77 @@ static double slope(softmax_options options) {
     return options.max_bias > 0 ? exp2(-options.max_bias * place / (double)whole) : 1;
 }
 
-// At least expm1(x), and cheaper for the small errors that are usual.
-static double growth(double x) {
-    return x < 1 ? x + x * x : expm1(x);
+// Adds the masks. A closed position gets a logit of minus infinity, and no error.
+static void add_masks(const ref_case * c, const softmax_options options[LANES], int64_t count, lanes * logits,
+                      lanes * errors, lanes * top, softmax_summary summaries[LANES]) {
+    const double step = step_error(c), mask_steps = options->max_bias > 0 ? (double)options->heads + 4 : 1;
+    lanes slopes, open = {0}, sum = {0}, squares = {0}, unevenness = {0}, highest = *top;
+    for (int lane = 0; lane < LANES; lane++) {
+        slopes[lane] = slope(options[lane]);
+    }
+    for (int64_t t = 0; t < count; t++) {
+        lanes bias = {0};
+        if (options->mask) {
+            const softmax_options * o = options;
+            bias = slopes * (lanes){o[0].mask[t], o[1].mask[t], o[2].mask[t], o[3].mask[t],
+                                    o[4].mask[t], o[5].mask[t], o[6].mask[t], o[7].mask[t]};
+        }
+        const lane_bits is_open = bias != -INFINITY;
+        const lanes logit = WHERE(is_open, logits[t], ALL(0));
+        errors[t] = WHERE(is_open, errors[t] + step * (4 * SIZE(logit) + mask_steps * SIZE(bias)), ALL(0));
+        logits[t] = logit + bias;
+        open += WHERE(is_open, ALL(1), ALL(0));
+        sum += logit;
+        squares += logit * logit;
+        unevenness += errors[t];
+        highest = LARGER(logits[t], highest);
+    }
+    *top = highest;
+    for (int lane = 0; lane < LANES; lane++) {
+        const double n = open[lane], spread = squares[lane] * n - sum[lane] * sum[lane];
+        summaries[lane] = (softmax_summary){.open = (int64_t)n,
+                                            .is_flat = !(spread > flat_deviation * flat_deviation * n * n),
+                                            .is_even = unevenness[lane] == 0};
+    }
 }
 
-softmax_summary softmax(const ref_case * c, softmax_options options, int64_t count, double * logits, double * errors) {
-    const double step = step_error(c), factor = slope(options);
-    const double mask_steps = options.max_bias > 0 ? (double)options.heads + 4 : 1;
-    softmax_summary summary = {.is_even = true};
-    double top = options.sink, sum = 0, squares = 0;
+void softmax(const ref_case * c, const softmax_options options[LANES], int64_t count, lanes * logits, lanes * errors,
+             softmax_summary summaries[LANES]) {
+    const double step = step_error(c);
+    lanes sinks, top, total, spread;
+    for (int lane = 0; lane < LANES; lane++) {
+        top[lane] = sinks[lane] = options[lane].sink;
+    }
+    add_masks(c, options, count, logits, errors, &top, summaries);
+    for (int lane = 0; lane < LANES; lane++) {
+        total[lane] = sinks[lane] == -INFINITY ? 0 : exp(sinks[lane] - top[lane]);
+        spread[lane] = total[lane] > 0 ? total[lane] * step * (top[lane] - sinks[lane] + 4) : 0;
+    }
+    // The sum of the weights, what errors may add to it, and the least that they may leave of it.
+    lanes least = total - spread, largest = {0};
     for (int64_t t = 0; t < count; t++) {
-        const double bias = options.mask ? factor * options.mask[t] : 0;
-        if (bias == -INFINITY) {
-            logits[t] = -INFINITY;
-            continue;
-        }
-        summary.open++;
-        summary.is_even &= logits[t] == 0 && errors[t] == 0 && bias == 0;
-        sum += logits[t];
-        squares += logits[t] * logits[t];
-        errors[t] += step * (4 * fabs(logits[t]) + mask_steps * fabs(bias));
-        logits[t] += bias;
-        top = logits[t] > top ? logits[t] : top;
+        const lane_bits is_open = logits[t] != -INFINITY;
+        lanes weight = logits[t] - top, factor = errors[t] + step * (4 - weight);
+        exponentiate(&weight);
+        exponentiate(&factor);
+        logits[t] = weight = WHERE(is_open, weight, ALL(0));
+        factor = WHERE(is_open, factor, ALL(1));
+        errors[t] = factor - 1;
+        total += weight;
+        spread += weight * errors[t];
+        least += weight / factor;
+        largest = LARGER(weight, largest);
     }
-    const double open = (double)summary.open;
-    summary.is_flat = !(squares * open - sum * sum > flat_deviation * flat_deviation * open * open);
-
-    double total = options.sink == -INFINITY ? 0 : exp(options.sink - top);
-    double spread = total > 0 ? total * step * (top - options.sink + 4) : 0, least = total - spread;
+    const lanes share = WHERE(total == 0, ALL(0), 1 / total), growth = WHERE(total == 0, ALL(0), total / least);
     for (int64_t t = 0; t < count; t++) {
-        const bool is_open = logits[t] != -INFINITY;
-        errors[t] = is_open ? growth(errors[t] + step * (top - logits[t] + 4)) : 0;
-        logits[t] = is_open ? exp(logits[t] - top) : 0;
-        total += logits[t];
-        spread += logits[t] * errors[t];
-        least += logits[t] / (1 + errors[t]);
+        logits[t] *= share;
+        errors[t] *= growth;
     }
-    if (summary.open == 0) {
-        return summary;
+    for (int lane = 0; lane < LANES; lane++) {
+        const double summing = (sqrt((double)summaries[lane].open) + 4) * step;
+        summaries[lane].shared_error = spread[lane] * share[lane] * growth[lane] + summing;
+        summaries[lane].largest_weight = largest[lane] * share[lane];
     }
-    for (int64_t t = 0; t < count; t++) {
-        logits[t] /= total;
-        errors[t] *= total / least;
-        summary.largest_weight = logits[t] > summary.largest_weight ? logits[t] : summary.largest_weight;
-    }
-    summary.shared_error = spread / least + (sqrt(open) + 4) * step;
-    return summary;
 }
 
 bool expect_softmax(const ref_case * c, ref_result * result) {
@@ -68,28 +92,37 @@ bool expect_softmax(const ref_case * c, ref_result * result) {
         return false;
     }
     const ref_operand *a = operand(c, "a"), *mask = operand(c, "mask"), *sinks = operand(c, "sinks");
-    const int64_t length = a->shape[0];
+    const int64_t length = a->shape[0], rows = row_count(a->shape);
     const double scale = parameter(c, "scale", 1);
+    lanes *weights = malloc(2 * (size_t)length * sizeof(lanes)), *errors = weights + length;
     result->is_flat = true;
-    for (int64_t row = 0; row < row_count(a->shape); row++) {
-        double *weights = result->values + row * length, *bounds = result->bounds + row * length;
-        for (int64_t i = 0; i < length; i++) {
-            weights[i] = scale * a->rows[row].values[i];
-            bounds[i] = 0;
+    for (int64_t first = 0; first < rows; first += LANES) {
+        softmax_options options[LANES];
+        softmax_summary summaries[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+            const int64_t row = first + lane < rows ? first + lane : first, head = row / a->shape[1] % a->shape[2];
+            options[lane] = (softmax_options){
+                .mask = mask ? repeated_row(mask, a->shape, row)->values : NULL,
+                .max_bias = parameter(c, "max_bias", 0),
+                .head = head,
+                .heads = a->shape[2],
+                .sink = sinks ? sinks->rows->values[head] : -INFINITY,
+            };
+            for (int64_t i = 0; i < length; i++) {
+                weights[i][lane] = scale * a->rows[row].values[i];
+                errors[i][lane] = 0;
+            }
         }
-        const int64_t head = row / a->shape[1] % a->shape[2];
-        const softmax_options options = {
-            .mask = mask ? repeated_row(mask, a->shape, row)->values : NULL,
-            .max_bias = parameter(c, "max_bias", 0),
-            .head = head,
-            .heads = a->shape[2],
-            .sink = sinks ? sinks->rows->values[head] : -INFINITY,
-        };
-        const softmax_summary summary = softmax(c, options, length, weights, bounds);
-        result->is_flat &= summary.is_flat;
-        for (int64_t i = 0; i < length; i++) {
-            bounds[i] = summary.open == 0 && !sinks ? NAN : weights[i] * (bounds[i] + summary.shared_error);
+        softmax(c, options, length, weights, errors, summaries);
+        for (int lane = 0; lane < LANES && first + lane < rows; lane++) {
+            const double shared = summaries[lane].open == 0 && !sinks ? NAN : summaries[lane].shared_error;
+            result->is_flat &= summaries[lane].is_flat;
+            for (int64_t i = 0, place = (first + lane) * length; i < length; i++, place++) {
+                result->values[place] = weights[i][lane];
+                result->bounds[place] = weights[i][lane] * (errors[i][lane] + shared);
+            }
         }
     }
+    free(weights);
     return true;
 }
