@@ -70,6 +70,9 @@ pub struct Side {
     pub dirty: bool,
     /// llama.cpp's own commit or version, where the source tells it.
     pub llama_cpp: Option<String>,
+    /// llama.cpp's whole commit id, where the source tells it.
+    #[serde(default)]
+    pub llama_cpp_commit: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ const PATHS_SHOWN: usize = 3;
 /// The summary of a run whose full report is at `report`.
 pub fn summary(evidence: &Evidence, report: &str) -> String {
     let mut lines = vec![text::line(&evidence.heading(), 400)];
+    lines.extend(evidence.environment.config.iter().map(|path| format!("Suites from {}", text::line(path, 400))));
     for suite in &evidence.suites {
         let state = match suite.status {
             SuiteStatus::Ran => format!("{} cases in {:.1} s", suite.cases, suite.seconds),

@@ -145,8 +145,7 @@ impl Acceptances {
                 trusted = repository.list(&fork)?;
             }
         }
-        let is_being_edited =
-            head.snapshot.subject.location.is_some() && (head.record.dirty || head.record.commit.is_none());
+        let is_being_edited = head.snapshot.is_folder() && (head.record.dirty || head.record.commit.is_none());
         committed.extend((!is_being_edited).then(|| head.snapshot.files.clone()));
         // A link or a submodule in the place of a folder brings in all that lies behind it.
         let is_new = |path: &str| {

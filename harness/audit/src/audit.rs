@@ -64,7 +64,7 @@ pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Writ
     let mut evidence =
         context.with_suites(&policy.suites, |context| gather(context, request, &sides, &policy, output))?;
     evidence.judge();
-    output.write(evidence)
+    Ok(Written { edited: sides[1].snapshot.edited.clone(), ..output.write(evidence)? })
 }
 
 fn gather(
@@ -112,7 +112,8 @@ fn gather(
             }
             (_, Some(obstacle)) => (SuiteStatus::NotApplicable, obstacle.into()),
             _ if is_forced(check) || may_differ(context, check, trees, &change) => return None,
-            _ => (SuiteStatus::Unchanged, UNCHANGED.into()),
+            _ if is_built_in => (SuiteStatus::Unchanged, UNCHANGED.into()),
+            _ => (SuiteStatus::Unchanged, "nothing in its `paths` changed".into()),
         };
         Some(SuiteReport::idle(check.name(), status, reason))
     };
@@ -123,7 +124,8 @@ fn gather(
         &Vec::from_iter(excuses.iter().filter(|(_, excuse)| excuse.is_none()).map(|(check, _)| *check)),
     )?;
 
-    let (findings, gates) = (Vec::new(), policy.gates.clone());
+    let (findings, gates) =
+        (Vec::new(), [policy.gates.clone(), policy.probe_gates(sides, request.approve.is_some())].concat());
     let mut session = Session { context, request, trees, change, acceptances: &acceptances, output, findings, gates };
     let mut suites = Vec::new();
     for (check, excuse) in excuses {

@@ -22,6 +22,8 @@ const FOLDERS: [(&str, &str); 2] =
 pub struct Written {
     pub evidence: Evidence,
     pub report: PathBuf,
+    /// The files that make head dirty, if this run read it.
+    pub edited: Vec<PathBuf>,
 }
 
 /// A finding with all that a replay needs.
@@ -132,7 +134,7 @@ impl Output {
         let report = self.folder.join(REPORT);
         write_atomically(&report, markdown::report(&evidence).as_bytes())?;
         stored::write(&self.folder.join(EVIDENCE), &evidence)?;
-        Ok(Written { evidence, report })
+        Ok(Written { evidence, report, edited: Vec::new() })
     }
 
     fn subfolder(&self, name: &str) -> Result<PathBuf> {

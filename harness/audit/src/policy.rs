@@ -2,7 +2,7 @@
 
 use crate::sides::Resolved;
 use crate::{Context, Error, Result, project_top};
-use pinproof_project::config::{Config, FILE_NAME, Script, Store};
+use pinproof_project::config::{Config, Definition, FILE_NAME, Script, Store};
 use pinproof_project::suite::{Declared, ProjectSuite};
 use pinproof_reports::{Gate, GateKind, GateStatus};
 use pinproof_scratch::build::{Platform, Toolchain};
@@ -19,6 +19,8 @@ pub struct Policy {
     pub gates: Vec<Gate>,
     /// The runner's own file, if the suites come from one.
     pub path: Option<PathBuf>,
+    /// Whether that file lies elsewhere, so that its names say nothing of the project's files.
+    is_elsewhere: bool,
 }
 
 /// A pinproof.toml on this machine.
@@ -58,12 +60,13 @@ fn is_committed(files: &Manifest) -> Result<bool> {
         let entries = Path::new(path).ancestors().filter_map(|part| committed.0.get(&*part.to_string_lossy()));
         entries.into_iter().any(|entry| entry.kind != pinproof_scratch::Kind::File)
     };
-    // git is asked about the rest, because a checkout's line ends may differ from the commit's.
-    Ok(files.0.iter().all(|(path, entry)| {
-        committed.0.get(path) == Some(entry)
-            || is_behind_link(path)
-            || (committed.has(path) && !repository.is_edited(path))
-    }))
+    // A stray file beside committed ones, such as a cache, does not make them the runner's own.
+    let is_as_committed =
+        |path: &str| if committed.has(path) { !repository.is_edited(path) } else { path != FILE_NAME };
+    Ok(files
+        .0
+        .iter()
+        .all(|(path, entry)| committed.0.get(path) == Some(entry) || is_behind_link(path) || is_as_committed(path)))
 }
 
 pub fn in_side(context: &Context, role: &str, side: &Resolved) -> Result<Option<Config>> {
@@ -87,25 +90,21 @@ impl Policy {
                 suites: suites(context, local.config.scripts)?,
                 gates: Vec::new(),
                 path: Some(local.path),
+                is_elsewhere: is_named,
             });
         }
         let scripts =
             |role, side| Ok::<_, Error>(in_side(context, role, side)?.map(|config| config.scripts).unwrap_or_default());
         let (base, mut head) = (scripts("base", &sides[0])?, scripts("head", &sides[1])?);
-        let status = if is_approved { GateStatus::Passed } else { GateStatus::Pending };
+
         let altered = base.iter().filter(|own| !head.iter().any(|other| other.name == own.name && other.id == own.id));
-        let gates = altered
-            .map(|script| Gate {
-                name: format!("{FILE_NAME}: suite.{}", script.name),
-                kind: GateKind::Approval,
-                status,
-            })
-            .collect();
+        let gates =
+            altered.map(|script| approval(format!("{FILE_NAME}: suite.{}", script.name), is_approved)).collect();
         if !is_approved {
             head.retain(|own| base.iter().all(|other| other.name != own.name));
             head.extend(base);
         }
-        Ok(Self { suites: suites(context, head)?, gates, path: None })
+        Ok(Self { suites: suites(context, head)?, gates, path: None, is_elsewhere: false })
     }
 
     /// A project without the subject needs no C++ compiler.
@@ -120,10 +119,28 @@ impl Policy {
         Ok(if is_needed { Toolchain::detect(cmake_options, platform)? } else { Toolchain::without_compilers() })
     }
 
+    /// A probe that `run` starts from the tree itself is each side's own, so head could edit it to hide a change.
+    pub fn probe_gates(&self, [base, head]: &[Resolved; 2], is_approved: bool) -> Vec<Gate> {
+        let named = self.suites.iter().flat_map(|suite| {
+            let Definition { run, dir, .. } = &suite.script.definition;
+            let folder = dir.as_ref().map(|dir| format!("{}/", dir.trim_end_matches('/'))).unwrap_or_default();
+            run.split_whitespace()
+                .map(move |word| format!("{folder}{}", word.trim_matches(['"', '\'']).trim_start_matches("./")))
+        });
+        let entries = |path: &String| base.snapshot.files.0.get(path).zip(head.snapshot.files.0.get(path));
+        let edited = named.filter(|path| entries(path).is_some_and(|(base, head)| base != head));
+        edited.map(|path| approval(path, is_approved)).collect()
+    }
+
     /// Whether a file only says how to audit.
     pub fn owns(&self, path: &str) -> bool {
-        path == FILE_NAME || self.suites.iter().any(|suite| suite.script.files.has(path))
+        let is_probe = |suite: &ProjectSuite| suite.script.probe_files.iter().any(|own| own == path);
+        !self.is_elsewhere && (path == FILE_NAME || self.suites.iter().any(is_probe))
     }
+}
+
+fn approval(name: String, is_approved: bool) -> Gate {
+    Gate { name, kind: GateKind::Approval, status: if is_approved { GateStatus::Passed } else { GateStatus::Pending } }
 }
 
 fn suites(context: &Context, scripts: Vec<Script>) -> Result<Vec<ProjectSuite>> {

@@ -34,8 +34,12 @@ impl ProjectRun<'_> {
         let oracles = self.suite.script.definition.oracle.iter().zip(&self.copies[0].edited.has_seam);
         let retired =
             oracles.filter(|(_, has_seam)| **has_seam).filter_map(|(oracle, _)| oracle.unless_exists.as_ref());
+        let retired =
+            retired.map(|seam| format!("base has {}, so the edits that stand in for it have retired", seam.text()));
+        let unset: BTreeSet<&String> =
+            self.copies.iter().flat_map(|copy| &copy.edited.lifted).flat_map(|lifted| &lifted.unset).collect();
         retired
-            .map(|seam| format!("base has {}, so the edits that stand in for it have retired", seam.text()))
+            .chain(unset.into_iter().map(|name| format!("`{name}` was lifted without a constructor that may set it")))
             .collect()
     }
 

@@ -111,7 +111,8 @@ fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
         commit: snapshot.commit.clone(),
         tree: snapshot.files.id().to_string(),
         subject_tree: snapshot.subject.files.id().to_string(),
-        dirty: snapshot.dirty,
+        dirty: !snapshot.edited.is_empty(),
+        llama_cpp_commit: snapshot.subject_commit.clone(),
         llama_cpp: snapshot.subject_revision.clone(),
     };
     Ok(Resolved { record, snapshot })

@@ -6,11 +6,13 @@ use regex::{Captures, Regex};
 use similar::{Algorithm, DiffOp};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A line of head, or the gap before one where lines were removed.
+/// A line of head; a condition, which has only its place; or lines that were removed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Edit {
     Line(u32),
     GapBefore(u32),
+    /// With the lines of code on either side, which tell whether this processor's build has the place.
+    RemovalBefore(u32, [Option<u32>; 2]),
 }
 
 pub struct ChangedLines(BTreeMap<String, Vec<(Edit, Line)>>);
@@ -40,7 +42,12 @@ impl ChangedLines {
         let lines = |file: &String| {
             let locate = |edit| match edit {
                 Edit::Line(number) => (edit, traced.line(file, number)),
-                Edit::GapBefore(number) => (edit, traced.gap_before(file, number)),
+                Edit::RemovalBefore(_, beside)
+                    if beside.iter().flatten().all(|line| traced.line(file, *line) == Line::Excluded) =>
+                {
+                    (edit, Line::Excluded)
+                }
+                Edit::GapBefore(number) | Edit::RemovalBefore(number, _) => (edit, traced.gap_before(file, number)),
             };
             (file.clone(), edits(&texts(file)).into_iter().map(locate).collect())
         };
@@ -60,7 +67,8 @@ impl ChangedLines {
     pub fn reach(&self, entered: &BTreeSet<Function>) -> Reach {
         let has_run = |line: &Line| matches!(line, Line::In(functions) if !functions.is_disjoint(entered));
         // A condition around code for another processor lies in a function that runs, and proves nothing.
-        let counts = |edit: &Edit| matches!(edit, Edit::Line(_)) || !self.all().any(|line| *line == Line::Excluded);
+        let counts =
+            |edit: &Edit| !matches!(edit, Edit::GapBefore(_)) || !self.all().any(|line| *line == Line::Excluded);
         let has_run_some = self.0.values().flatten().any(|(edit, line)| has_run(line) && counts(edit));
         let mut reach = Reach { has_run_some, ..Reach::default() };
         for (file, lines) in &self.0 {
@@ -68,9 +76,12 @@ impl ChangedLines {
             if missed.is_none() && (reach.has_run_some || lines.is_empty()) {
                 reach.examined.insert(file.clone());
             } else {
-                reach
-                    .missed
-                    .insert(file.clone(), missed.map(|(Edit::Line(number) | Edit::GapBefore(number), _)| *number));
+                reach.missed.insert(
+                    file.clone(),
+                    missed.map(|(Edit::Line(number) | Edit::GapBefore(number) | Edit::RemovalBefore(number, _), _)| {
+                        *number
+                    }),
+                );
             }
         }
         reach
@@ -92,17 +103,20 @@ fn code_lines(text: &str) -> (Vec<u32>, Vec<String>) {
 fn edits([base, head]: &[String; 2]) -> Vec<Edit> {
     let ((_, before), (numbers, after)) = (code_lines(base), code_lines(head));
     let number = |place: usize| numbers.get(place).copied().unwrap_or(u32::MAX);
+    // The preprocessor gives a macro as its first line, and keeps no trace of another directive.
+    let line = |place: usize| {
+        let first = (0..=place).rev().find(|own| *own == 0 || !after[own - 1].ends_with('\\'))?;
+        let text = after.get(first)?;
+        text.strip_prefix('#')
+            .is_none_or(|directive| directive.trim_start().starts_with("define"))
+            .then(|| number(first))
+    };
     let edits_of = |step: &DiffOp| match *step {
         DiffOp::Equal { .. } => Vec::new(),
-        DiffOp::Delete { new_index, .. } => vec![Edit::GapBefore(number(new_index))],
-        // The preprocessor keeps no trace of a condition, or of where the later lines of a macro were.
-        _ => step
-            .new_range()
-            .map(|place| {
-                let is_directive = after[place].starts_with('#') || (place > 0 && after[place - 1].ends_with('\\'));
-                if is_directive { Edit::GapBefore(number(place)) } else { Edit::Line(number(place)) }
-            })
-            .collect(),
+        DiffOp::Delete { new_index, .. } => {
+            vec![Edit::RemovalBefore(number(new_index), [new_index.checked_sub(1).and_then(line), line(new_index)])]
+        }
+        _ => step.new_range().map(|place| line(place).map_or(Edit::GapBefore(number(place)), Edit::Line)).collect(),
     };
     similar::capture_diff_slices(Algorithm::Patience, &before, &after).iter().flat_map(edits_of).collect()
 }
@@ -123,6 +137,10 @@ mod tests {
     #[test]
     fn edits_have_the_line_numbers_of_head() {
         assert_eq!(between("a;\nb = \"//x\";\n", "// new\na;\nb = \"//y\";\n"), [Edit::Line(3)]);
-        assert_eq!(between("a;\nb;\nc;\n", "a;\n\nc;\n"), [Edit::GapBefore(3)]);
+        assert_eq!(between("a;\nb;\nc;\n", "a;\n\nc;\n"), [Edit::RemovalBefore(3, [Some(1), Some(3)])]);
+        assert_eq!(
+            between("#if A\n#define B \\\n1\n", "#if C\n#define B \\\n2\n"),
+            [Edit::GapBefore(1), Edit::Line(2)]
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! `--dispatch-evidence`: the file is read before the run, so that a bad one costs no time, and replaced after it.
 
 use anyhow::{Context, Error, Result};
-use pinproof_reports::Evidence;
+use pinproof_audit::Written;
 use pinproof_scratch::build::Platform;
 use pinproof_scratch::source::Source;
 use pinproof_scratch::write_atomically;
@@ -32,12 +32,14 @@ impl Update {
         open().with_context(|| format!("--dispatch-evidence {}", named.display()))
     }
 
-    pub fn write(self, evidence: &Evidence, ops: &[Op]) -> Result<()> {
+    pub fn write(self, Written { evidence, edited, .. }: &Written, ops: &[Op]) -> Result<()> {
         let given = env::args_os().skip(1).map(|word| Source::redacted(&word.to_string_lossy()));
         let words: Vec<String> = ["pinproof".to_owned()].into_iter().chain(given).collect();
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let occasion = Occasion { command: &command, date: now.split('T').next().unwrap_or(&now), ops };
+        // The file is no part of what it measures.
+        let is_dirty = edited.iter().any(|path| *path != self.path);
+        let occasion = Occasion { is_dirty, command: &command, date: now.split('T').next().unwrap_or(&now), ops };
         Ok(write_atomically(&self.path, self.file.updated(evidence, &occasion).as_bytes())?)
     }
 }

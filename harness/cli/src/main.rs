@@ -59,7 +59,7 @@ fn run(arguments: &Arguments) -> Result<Answer> {
             let open = |path| dispatch::Update::open(path, &request.platform);
             let (written, update) =
                 audit(arguments, &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
-            update.map(|update| update.write(&written.evidence, options.ops())).transpose()?;
+            update.map(|update| update.write(&written, options.ops())).transpose()?;
             verdict(written)
         }
         Command::Accept { findings, reason, out, .. } => {
@@ -109,7 +109,7 @@ fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Res
     answer
 }
 
-fn verdict(Written { evidence, report }: Written) -> Result<Answer> {
+fn verdict(Written { evidence, report, .. }: Written) -> Result<Answer> {
     let here = std::env::current_dir()?;
     let text = terminal::summary(&evidence, &report.strip_prefix(here).unwrap_or(&report).to_string_lossy());
     Ok(Answer { text, exit_code: evidence.verdict.exit_code(), json: serde_json::to_value(evidence)? })

@@ -15,7 +15,7 @@ pub use choices::{Choices, Tape};
 pub use hints::Hints;
 pub use shrink::Shrinker;
 pub use strategy::Generated;
-pub use suite::{BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, narrow};
+pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, narrow};
 
 use std::path::PathBuf;
 

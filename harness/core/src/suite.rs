@@ -14,6 +14,7 @@ use std::hash::{BuildHasher, Hash};
 
 /// Counted after the kind of case.
 pub const BOTH_THROW: &str = "both sides throw";
+pub const BOTH_ECHO: &str = "both sides give the case back";
 
 pub trait Suite: Sync {
     /// Plain data, saved as readable JSON.

@@ -55,6 +55,7 @@ struct Copy<'a> {
     script: &'a Script,
     top: PathBuf,
     folder: PathBuf,
+    temporary: PathBuf,
     linkage: Option<&'a Linkage>,
     environment: Vec<(String, OsString)>,
 }
@@ -76,6 +77,7 @@ impl Prepared {
                 side: tree.side.into(),
                 answer_limit: script.definition.timeout.0,
                 scratch: cache.run_folder().into(),
+                hidden: vec![(copy.top.clone(), "<tree>"), (copy.temporary.clone(), "<tmp>")],
             }),
             inputs: ContentId::of_value(&(script.id, own)),
             examined: BTreeSet::new(),
@@ -128,12 +130,13 @@ impl<'a> Copy<'a> {
         let folder: PathBuf = top.join(dir).components().collect();
         std::fs::create_dir_all(folder.join(OWN_FILES)).at(&folder)?;
 
+        let temporary = cache.new_folder()?.canonicalize().at(cache.root())?;
         let names = TOOL_VARIABLES.iter().copied().chain(script.definition.env.iter().map(String::as_str));
         let passed = names.filter_map(|name| Some((name, std::env::var_os(name)?)));
         let fixed = [
             ("LC_ALL", OsString::from("C.UTF-8")),
             ("GIT_CEILING_DIRECTORIES", cache.root().into()),
-            ("TMPDIR", cache.new_folder()?.into()),
+            ("TMPDIR", temporary.clone().into()),
             // The side's own modules come before any installed copy, and sets iterate alike on both sides.
             ("PYTHONPATH", std::env::join_paths([&folder, &folder.join("src")]).unwrap_or_default()),
             ("PYTHONHASHSEED", "0".into()),
@@ -145,7 +148,7 @@ impl<'a> Copy<'a> {
         linkage
             .map(|linkage| std::os::unix::fs::symlink(&linkage.folder, folder.join(LINKED_SUBJECT)).at(&folder))
             .transpose()?;
-        Ok(Self { script, top, folder, linkage, environment })
+        Ok(Self { script, top, folder, temporary, linkage, environment })
     }
 
     /// Every path in it is relative and plain, so it needs no quotes.

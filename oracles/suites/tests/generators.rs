@@ -1,7 +1,12 @@
 //! The generators reach the shapes that they are meant to, from any source of choices.
 
 use pinproof_core::{Choices, Generated, Hints, Suite};
-use pinproof_suites::{grammar::Grammar, sampler::Sampler};
+use pinproof_suites::{
+    grammar::Grammar,
+    kernels::{Kernels, Op},
+    loader::Loader,
+    sampler::Sampler,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use regex::Regex;
@@ -10,7 +15,10 @@ use std::fmt::Debug;
 fn hints() -> Hints {
     let features =
         "adaptive-p softmax copy sample common grammar-first generation-prompt reasoning-budget schema-converter";
-    Hints::new(features.split(' ').map(String::from).collect(), &[777.0, 0.3125])
+    let of_ggml = "type:q4_0:32:18 type:q4_K:256:144 flash_attn_ext.sinks unpadded-mask"
+        .split(' ')
+        .chain(Op::all().map(|(op, _)| op.name()));
+    Hints::new(features.split(' ').chain(of_ggml).map(String::from).collect(), &[777.0, 0.3125])
 }
 
 fn assert_reaches<S: Suite>(suite: &S, shapes: &[&str]) {
@@ -66,6 +74,22 @@ fn the_default_grammar_budget_reaches_rare_shapes() {
     );
 }
 
+#[test]
+fn the_default_kernel_budget_reaches_every_op_and_rare_shapes() {
+    let ops: Vec<String> = Op::all().map(|(op, _)| format!(r#""op":"{}""#, op.name())).collect();
+    assert_reaches(&Kernels, &ops.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_reaches(
+        &Kernels,
+        &[
+            r#""k","type":"f16","shape":\[\d+,513,"#,
+            r#""k","type":"\w+","shape":\[\d+,778,"#,
+            r#"q4_K.*"repacked""#,
+            r#""sinks".*"max_bias".*"softcap""#,
+            "i64",
+        ],
+    );
+}
+
 fn survives_json<S: Suite<Case: PartialEq + Debug>>(suite: &S, case: S::Case) {
     assert_eq!(serde_json::from_str::<S::Case>(&serde_json::to_string(&case).unwrap()).unwrap(), case);
     assert!(!suite.title(&case).contains('\n'));
@@ -88,5 +112,7 @@ proptest! {
         let choices = || Choices::from_bytes(arbitrary::Unstructured::new(&bytes));
         survives_json(&Sampler, Sampler.generate(&mut choices(), &hints()));
         survives_json(&Grammar, Grammar.generate(&mut choices(), &hints()));
+ survives_json(&Kernels, Kernels.generate(&mut choices(), &hints()));
+ survives_json(&Loader, Loader.generate(&mut choices(), &hints()));
     }
 }

@@ -1,5 +1,4 @@
 import payment_gateway
-
 from shop.postage import postage
 
 

@@ -142,6 +142,14 @@ fn changed_code_that_no_case_runs_is_not_examined() {
     edited("ggml_float ggml_vec_soft_max_f32(", "#ifdef OTHER_PROCESSOR\nreturn 0;\n#endif");
     assert_eq!(audit().verdict, Verdict::Inconclusive);
 
+    place.write(file, &original);
+    place.edit(
+        file,
+        "svst1_f32(pg, y + i, val);\n        sum += (ggml_float)svaddv_f32(pg, val);",
+        "svst1_f32(pg, y + i, val);",
+    );
+    assert_eq!(audit().verdict, Verdict::Inconclusive);
+
     place.write(file, format!("// A comment.\n{original}"));
     let evidence = audit();
     assert_eq!((evidence.verdict, evidence.uncovered.len()), (Verdict::Clear, 0));
@@ -164,6 +172,7 @@ fn a_users_own_cases_run_however_they_were_saved() {
     for (from, to, cause) in [
         ("700", "0", "case 1: `k` has an extent of 0"),
         ("700", "4000000000", "past the limit"),
+        ("scale", "logit_softcap", "has no `logit_softcap`, only k, mask, max_bias"),
         ("[1, 5]", "[]", "`threads` needs counts"),
         ("FLASH_ATTN_EXT", "FLASH", "there is no op"),
         ("\"shape\"", "\"ne\"", "unknown field `ne`"),

@@ -22,7 +22,8 @@ fn one_line_faults_are_found() {
         ("reg->api_version != GGML_BACKEND_API_VERSION", "reg->api_version > GGML_BACKEND_API_VERSION", "loads more"),
         (
             "filename.native().find(file_prefix) == 0",
-            "filename.native().find(file_prefix) != std::string::npos", "loads another file",
+            "filename.native().find(file_prefix) != std::string::npos",
+            "loads another file",
         ),
         ("entry.is_regular_file(ec)", "entry.is_regular_file()", "throws"),
         (

@@ -51,7 +51,10 @@ fn each_generation_has_one_difference_and_accepting_both_hides_no_other() {
     assert_eq!(audit("G0", "G2").verdict, Verdict::Clear);
 
     place.edit(CLASS, "unlisted: 1500", "unlisted: 500");
-    assert_eq!(regions(&audit("G0", ".")), ["backend: linux, linuxArm64, cpu, x64 variants|unlisted variants|Android variants"]);
+    assert_eq!(
+        regions(&audit("G0", ".")),
+        ["backend: linux, linuxArm64, cpu, x64 variants|unlisted variants|Android variants"]
+    );
 }
 
 #[test]

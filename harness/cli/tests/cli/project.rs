@@ -1,7 +1,7 @@
 //! A project's own suites, in several languages.
 
 use crate::support::{GGML, Workplace, example, lines};
-use pinproof_reports::{Class, GateStatus, SuiteStatus, Verdict};
+use pinproof_reports::{Class, GateStatus, Verdict};
 
 pub const COMMIT: &str = "git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm x";
 
@@ -65,7 +65,6 @@ fn init_writes_a_suite_that_runs_and_is_not_clear_until_it_is_filled_in() {
             ("Cargo.toml", "[workspace]\nmembers = ['a']\n"),
             ("a/Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n"),
             ("a/src/lib.rs", ""),
-            ("a/src/unused.rs", ""),
         ],
     ] {
         let place = project(files);
@@ -74,8 +73,8 @@ fn init_writes_a_suite_that_runs_and_is_not_clear_until_it_is_filled_in() {
         let evidence = place.evidence("audit");
         let suite = evidence.suites.last().unwrap();
         assert_eq!(
-            (evidence.verdict, suite.status, suite.cases),
-            (Verdict::Inconclusive, SuiteStatus::Ran, 12),
+            (evidence.verdict, suite.reason.contains("fill in"), suite.cases),
+            (Verdict::Inconclusive, true, 12),
             "{}",
             suite.reason
         );
@@ -109,6 +108,37 @@ fn a_change_cannot_weaken_the_suite_that_judges_it() {
         (evidence.verdict, evidence.base.unwrap().commit),
         (Verdict::Pending, Some(place.shell("git rev-parse main").trim().into()))
     );
+}
+
+#[test]
+fn a_stray_file_does_not_make_heads_suite_the_runners_and_an_edited_probe_in_the_tree_needs_approval() {
+    let place = prices();
+    place.write("helpers/a.py", "");
+    place.write("pinproof.toml", PRICE_SUITE.replace("{config_dir}/", "") + "uses = ['helpers']\n");
+    place.shell(&format!("git checkout -q main && {COMMIT} && git checkout -qB change"));
+    place.edit("prices.py", ">= 137", "> 137");
+    place.edit("pinproof.toml", ", 137]", "]");
+    place.write("probe.py", place.read("probe.py") + "# Edited.\n");
+    place.shell(COMMIT);
+    place.write("helpers/__pycache__/a.pyc", "");
+    let evidence = place.evidence("audit");
+    assert_eq!((evidence.verdict, &*evidence.gates[1].name), (Verdict::Blocked, "probe.py"));
+}
+
+#[test]
+fn an_acceptance_in_the_working_tree_counts_at_once_and_scratch_paths_are_hidden() {
+    let place = prices();
+    place.write(
+        "my probe.py",
+        python_probe(
+            "return {'total': __import__('prices').total(**case), 'tmp': __import__('tempfile').gettempdir()}",
+        ),
+    );
+    place.edit("pinproof.toml", "{config_dir}/probe.py", "\"{config_dir}/my probe.py\"");
+    place.edit("prices.py", ">= 137", "> 137");
+    assert_eq!(place.evidence("audit").findings.len(), 1);
+    assert_eq!(place.run("accept --all --reason intended").code, 0);
+    assert_eq!(place.evidence("audit").verdict, Verdict::Clear);
 }
 
 #[test]

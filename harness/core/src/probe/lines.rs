@@ -9,6 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Deserialize;
 use serde_json::Value;
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::time::Instant;
 
@@ -193,7 +194,7 @@ impl LineProbe {
             });
             replies.push(reply.map_err(|flaw| {
                 let cause = format!(
-                    "printed `{}`, which {flaw}. Other output belongs on standard error",
+                    "printed `{}`, which {flaw}. Print anything else to standard error, and NaN or infinity as text",
                     abridged(&String::from_utf8_lossy(line))
                 );
                 self.broken(current(replies), &cause)
@@ -230,7 +231,8 @@ impl LineProbe {
     }
 
     fn without_paths(&self, text: &str) -> String {
-        self.fixtures.hidden_in(text).replace(&*self.executable.folder.to_string_lossy(), "<tree>")
+        let hide = |text: String, (path, name): &(PathBuf, &str)| text.replace(&*path.to_string_lossy(), name);
+        self.protocol.hidden.iter().fold(self.fixtures.hidden_in(text), hide)
     }
 
     fn keep_in_log(&mut self, bytes: &[u8]) {
@@ -273,8 +275,6 @@ fn abridged(text: &str) -> String {
 
 /// Whole numbers that 64 bits may not hold, each on a line of its own. Parsing rounds them.
 fn long_numbers(json: &str) -> String {
-    let mut numbers: Vec<&str> =
-        json.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() >= 19).collect();
-    numbers.sort_unstable();
-    numbers.into_iter().flat_map(|digits| ["\n", digits]).collect()
+    let numbers = json.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() >= 19);
+    numbers.flat_map(|digits| ["\n", digits]).collect()
 }

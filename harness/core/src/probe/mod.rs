@@ -51,6 +51,13 @@ impl Request {
         Self { bytes: input.to_string().into(), cpu_limit: Duration::ZERO, fixtures }
     }
 
+    /// Whether a project's probe gave the case back as it was.
+    pub(crate) fn is_echoed_by(&self, reply: &Reply) -> bool {
+        let parse = |bytes| serde_json::from_slice::<serde_json::Value>(bytes).ok();
+        self.bytes.len() == reply.payload.len()
+            && parse(&self.bytes).is_some_and(|own| Some(own) == parse(&reply.payload))
+    }
+
     fn text(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
     }

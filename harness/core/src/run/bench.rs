@@ -8,7 +8,6 @@ use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;
 
-
 /// How often a side is compared with itself before it counts as stable.
 const STABILITY_TRIES: usize = 3;
 
@@ -30,7 +29,12 @@ impl<'a, S: Suite> Bench<'a, S> {
 
     /// With processes of its own.
     pub fn twin(&self) -> Self {
-        Self { suite: self.suite, today: self.today.clone(), twins: self.twins.clone(), accepted: self.accepted.clone() }
+        Self {
+            suite: self.suite,
+            today: self.today.clone(),
+            twins: self.twins.clone(),
+            accepted: self.accepted.clone(),
+        }
     }
 
     pub fn features(&mut self) -> Result<[BTreeSet<String>; 2]> {
@@ -63,7 +67,10 @@ impl<'a, S: Suite> Bench<'a, S> {
         let (base, head) = std::thread::scope(|scope| {
             if is_side_by_side {
                 let head = scope.spawn(|| head.ask_all(requests));
-                return Ok((base.ask_all(requests)?, head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?));
+                return Ok((
+                    base.ask_all(requests)?,
+                    head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                ));
             }
             let base = base.ask_all(requests)?;
             let head = if is_known { base.clone() } else { head.ask_all(requests)? };

@@ -19,7 +19,8 @@ impl<'a, S: Suite> Benches<'a, S> {
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&mut Bench<'a, S>) -> Result<T>) -> Result<T> {
-        let idle = self.returned.wait_while(self.idle.lock().expect("no panics under the lock"), |idle| idle.is_empty());
+        let idle =
+            self.returned.wait_while(self.idle.lock().expect("no panics under the lock"), |idle| idle.is_empty());
         let mut bench = idle.expect("no panics under the lock").pop().expect("it was waited for");
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut bench)));
         // After a failure its probes are in no known state.

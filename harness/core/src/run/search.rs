@@ -5,7 +5,7 @@ use super::Run;
 use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
 use crate::probe::{Ending, Request};
-use crate::{BOTH_THROW, Choices, Result, Suite, Tape};
+use crate::{BOTH_ECHO, BOTH_THROW, Choices, Result, Suite, Tape};
 use pinproof_reports::{Class, Signature};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -162,7 +162,14 @@ impl<S: Suite> Run<'_, S> {
         self.benches.with(|bench| self.judge_batch(bench, batch, &cases, &requests, is_patient))
     }
 
-    fn judge_batch(&self, bench: &mut Bench<S>, batch: Range<u64>, cases: &[S::Case], requests: &[Request], is_patient: bool) -> Result<Searched<S::Case>> {
+    fn judge_batch(
+        &self,
+        bench: &mut Bench<S>,
+        batch: Range<u64>,
+        cases: &[S::Case],
+        requests: &[Request],
+        is_patient: bool,
+    ) -> Result<Searched<S::Case>> {
         let file = self.plan.inputs.get(batch.start as usize).map(|input| input.file.as_str());
         bench.refresh(is_patient)?;
         let (mut searched, mut hangs) = (Searched::new(), Vec::new());
@@ -172,6 +179,9 @@ impl<S: Suite> Run<'_, S> {
             searched.count(self.suite.kind(case), 1);
             if screened.iter().all(|reply| matches!(reply.ending, Ending::Threw(_))) {
                 searched.count(&format!("{}: {BOTH_THROW}", self.suite.kind(case)), 1);
+            }
+            if screened.iter().all(|reply| requests[(index - batch.start) as usize].is_echoed_by(reply)) {
+                searched.count(&format!("{}: {BOTH_ECHO}", self.suite.kind(case)), 1);
             }
             searched.hangs += u64::from(exhausted > 0);
             let is_given = index < self.inputs.len() as u64;

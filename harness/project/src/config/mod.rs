@@ -32,6 +32,8 @@ pub struct Script {
     /// The files beside pinproof.toml that it names, in the cache. No others can reach its probe, or the
     /// probe could import one side's code on both.
     pub files: Manifest,
+    /// Those of them that are the probe itself, and not data that the project may read too.
+    pub probe_files: Vec<String>,
     /// Of the definition and those files.
     pub id: ContentId,
     text: Arc<Text>,
@@ -48,7 +50,7 @@ impl Config {
         for (name, definition) in file.suite {
             let (span, name) = (name.span(), name.into_inner());
             let (files, id) = (Manifest::default(), ContentId::of_value(&plain["suite"][&name]));
-            let mut script = Script { name, definition, files, id, text: text.clone(), span };
+            let mut script = Script { name, definition, files, probe_files: Vec::new(), id, text: text.clone(), span };
             script.check()?;
             script.gather(store, cache)?;
             scripts.push(script);
@@ -101,9 +103,14 @@ impl Script {
     }
 
     fn gather(&mut self, store: &Store, cache: &Cache) -> Result<()> {
-        let reference = Regex::new(r#"\{config_dir\}/([^\s"';&|<>()]+)"#).expect("a valid pattern");
-        let mut named: Vec<String> = self.definition.named_files().map(String::from).collect();
-        named.extend(self.commands().flat_map(|command| reference.captures_iter(command)).map(|found| found[1].into()));
+        // Quoted as a whole or after the slash, or else up to the end of the word.
+        let reference = r#"["']\{config_dir\}/([^"']+)["']|\{config_dir\}["']?/(?:["']([^"']+)["']|([^\s"';&|<>()]+))"#;
+        let reference = Regex::new(reference).expect("a valid pattern");
+        let found = self.commands().flat_map(|command| reference.captures_iter(command));
+        let in_commands = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
+        self.probe_files = in_commands.chain(self.definition.added_files()).map(String::from).collect();
+        let named: Vec<String> =
+            self.definition.data_files().map(String::from).chain(self.probe_files.clone()).collect();
         for path in named {
             let inside = Inside::try_from(path.clone()).map_err(|cause| self.mistake(&path, cause))?;
             let files = store.files_at(inside.trim_end_matches('/'), cache)?;

@@ -8,6 +8,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::Duration;
 use toml::Spanned;
@@ -47,7 +48,7 @@ pub struct Definition {
     /// A JSON Schema, or its file.
     pub schema: Option<Value>,
     pub files: Option<Inside>,
-    pub cases: Option<u64>,
+    pub cases: Option<NonZeroU64>,
 
     /// For `naming`: the builders that the project has, and a source of the loader that they must agree with.
     pub builders: Option<Vec<String>>,
@@ -59,14 +60,16 @@ impl Definition {
         self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.matches(path))
     }
 
-    /// Those that the commands name are not among them.
-    pub(super) fn named_files(&self) -> impl Iterator<Item = &str> {
-        let added = self.oracle.iter().flat_map(|oracle| &oracle.edits).filter_map(|edit| match edit.get_ref() {
-            Edit::Copy { from, .. } => Some(from),
+    pub(super) fn added_files(&self) -> impl Iterator<Item = &str> {
+        self.oracle.iter().flat_map(|oracle| &oracle.edits).filter_map(|edit| match edit.get_ref() {
+            Edit::Copy { from, .. } => Some(&**from),
             _ => None,
-        });
+        })
+    }
+
+    pub(super) fn data_files(&self) -> impl Iterator<Item = &str> {
         let fixtures = self.matrix.iter().flat_map(Map::values).filter_map(|axis| axis["fixtures"].as_str());
-        let paths = self.uses.iter().chain(&self.files).chain(added).map(|path| &**path);
+        let paths = self.uses.iter().chain(&self.files).map(|path| &**path);
         paths.chain(fixtures).chain(self.schema.as_ref().and_then(Value::as_str))
     }
 }

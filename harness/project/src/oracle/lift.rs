@@ -21,8 +21,11 @@ pub struct Part {
     pub text: String,
     /// The lines of the source that it holds.
     pub lines: String,
-    /// The code that it does not.
+    /// The code that it holds and the code that it does not, without comments and spacing.
+    pub kept: String,
     pub left: String,
+    /// Lifted members that a constructor, which is left behind, may set.
+    pub unset: Vec<String>,
 }
 
 /// A declaration that is kept or dropped as one.
@@ -65,11 +68,21 @@ pub fn lift(text: &str, request: &Request) -> Result<Part, String> {
     }
     let is_dropped = |(place, unit): &(usize, &Unit)| !kept[*place] && unit.owner.is_none_or(|owner| kept[owner]);
     let dropped: Vec<&Item> = units.iter().enumerate().filter(is_dropped).map(|(_, unit)| unit.item).collect();
-    let left =
-        dropped.iter().filter(|item| item.role != Role::Import).flat_map(|item| all_in(item)).map(|item| &*item.code);
+    let left = dropped.iter().flat_map(|item| all_in(item)).map(|item| &*item.code);
     let cuts = dropped.iter().map(|item| (with_its_lines(&item.range, text), String::new()));
     let (text, lines) = spliced(text, cuts.chain(rewritten).collect());
-    Ok(Part { text, lines, left: left.collect() })
+    let taken = || units.iter().zip(&kept).filter(|(_, is_kept)| **is_kept).map(|(unit, _)| unit);
+    let code = taken()
+        .flat_map(|unit| if unit.is_split { vec![unit.item] } else { all_in(unit.item) })
+        .map(|item| &*item.code);
+    let constructors =
+        dropped.iter().filter(|item| item.names.iter().any(|name| name == "__init__" || opened.contains(&name)));
+    let set: BTreeSet<&String> =
+        constructors.filter(|item| item.role == Role::Plain).flat_map(|item| &item.mentions).collect();
+    let with_value =
+        taken().filter(|unit| unit.owner.is_some() && unit.item.code.contains("= ") && !unit.item.code.contains("( "));
+    let unset = with_value.flat_map(|unit| &unit.item.names).filter(|name| set.contains(name)).cloned().collect();
+    Ok(Part { text, lines, kept: code.collect(), left: left.collect(), unset })
 }
 
 fn add_units<'a>(items: &'a [Item], owner: Option<usize>, opened: &[&String], units: &mut Vec<Unit<'a>>) {
@@ -89,7 +102,7 @@ fn closure(units: &[Unit], opened: &[&String], request: &Request) -> (Vec<bool>,
     let is_c_family = !["dart", "py", "rs"].iter().any(|extension| request.source.ends_with(&format!(".{extension}")));
     loop {
         let is_needed = |unit: &Unit| {
-            let (Item { names, mentions, role, code, .. }, owner) =
+            let (Item { names, effects, role, code, .. }, owner) =
                 (unit.item, unit.owner.map(|owner| units[owner].item));
             let is_constructor = owner
                 .is_some_and(|owner| owner.role == Role::Type && names.iter().any(|name| owner.names.contains(name)));
@@ -100,19 +113,23 @@ fn closure(units: &[Unit], opened: &[&String], request: &Request) -> (Vec<bool>,
                 _ if is_constructor => names.iter().any(|name| request.names.contains(name)),
                 // Directives and access labels.
                 _ if names.is_empty() && is_c_family => is_owner_kept,
-                // A statement that fills in something that is kept, such as a table.
-                _ if names.is_empty() => {
-                    let is_kept_here = |name: &String| {
-                        units
-                            .iter()
-                            .zip(&kept)
-                            .any(|(other, kept)| *kept && other.owner == unit.owner && other.item.names.contains(name))
+                _ if names.iter().any(|name| needed.contains(name) && !request.leave.contains(name)) => true,
+                // Code that fills in something that is kept, such as a table, by itself or through a function.
+                _ => {
+                    let beside = || units.iter().zip(&kept).filter(|(other, _)| other.owner == unit.owner);
+                    let is_kept =
+                        |name: &String| beside().any(|(other, kept)| *kept && other.item.names.contains(name));
+                    let reaches = |name: &String| {
+                        is_kept(name)
+                            || beside().any(|(other, _)| {
+                                other.item.names.contains(name) && other.item.mentions.iter().any(is_kept)
+                            })
                     };
-                    mentions.iter().any(is_kept_here)
-                        && !opened.iter().any(|name| mentions.contains(*name))
-                        && !code.contains("__main__")
+                    let runs_the_class = opened.iter().any(|name| effects.contains(*name)) || code.contains("__main__");
+                    !runs_the_class
+                        && !names.iter().any(|name| request.leave.contains(name))
+                        && effects.iter().any(reaches)
                 }
-                _ => names.iter().any(|name| needed.contains(name) && !request.leave.contains(name)),
             }
         };
         let added: Vec<usize> = (0..units.len()).filter(|place| !kept[*place] && is_needed(&units[*place])).collect();
@@ -143,6 +160,9 @@ fn import(item: &Item, text: &str, needed: &BTreeSet<String>, request: &Request)
         return (is_implicit || item.mentions.iter().any(is_used)).then(|| own.into());
     };
     let written = found.get(1).map_or("", |path| path.as_str());
+    if request.leave.iter().any(|name| name == written) {
+        return None;
+    }
     let in_package =
         written.strip_prefix("package:").and_then(|rest| rest.split_once('/')).zip(request.source.rsplit_once("lib/"));
     let path =
@@ -153,7 +173,9 @@ fn import(item: &Item, text: &str, needed: &BTreeSet<String>, request: &Request)
     };
     let offers =
         |item: &Item| item.names.iter().any(is_used) || (item.role == Role::Import && item.code.starts_with("export"));
-    let scoped = items.iter().flat_map(|item| if item.role == Role::Scope { all_in(item) } else { vec![item] });
+    let scoped = items.iter().flat_map(|item| {
+        if item.role == Role::Scope || item.code.starts_with("extension") { all_in(item) } else { vec![item] }
+    });
     let is_needed = scoped.into_iter().any(offers) || item.mentions.iter().any(is_used);
     is_needed
         .then(|| if in_package.is_some() { own.into() } else { own.replace(written, &relative(request.to, &path)) })
@@ -259,6 +281,17 @@ class Service {
 import native #-
 TABLE = {}
 TABLE['a'] = 1
+try:
+    import fast as json
+except ImportError:
+    import json
+if os.name == 'nt':
+    SEP = ';'
+def rule(function):
+    TABLE[function.__name__] = function
+@rule
+def registered(): pass
+def unused(): return TABLE #-
 HANDLE = native.open() #-
 class Service:
     def __init__(self): #-
@@ -267,7 +300,7 @@ class Service:
     def _rank(name):
         return TABLE[name]
     def _name(self):
-        return os.sep + self._rank('a')
+        return json.dumps(SEP + self._rank('a'))
 Service().run() #-
 ";
         assert_lifts("service.py", marked, "_name");
@@ -309,6 +342,17 @@ void Service::start() {} //-
 }
 ";
         assert_lifts("service.cpp", marked, "name");
+    }
+
+    #[test]
+    fn what_is_left_shows_a_change_of_indentation_and_a_value_that_a_constructor_sets_is_told() {
+        let left = |indent| {
+            lifted("a.py", &format!("def f(): pass\ndef g():\n  for a in b:\n    c\n{indent}return\n"), "f")
+                .unwrap()
+                .left
+        };
+        assert_ne!(left("  "), left("    "));
+        assert_eq!(lifted("a.dart", "class A { int n = 3; A() { n = 5; } f() => n; }", "f").unwrap().unset, ["n"]);
     }
 
     #[test]

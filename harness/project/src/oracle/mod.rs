@@ -20,6 +20,8 @@ pub struct Lifted {
     /// Of the code that was taken, and of the code that was left.
     pub kept: ContentId,
     pub left: ContentId,
+    /// Lifted members that a constructor, which is left behind, may set.
+    pub unset: Vec<String>,
 }
 
 pub struct Edited {
@@ -151,8 +153,8 @@ impl Editor<'_> {
             Err(flaw) => return Ok(Err(flaw)),
         };
         let description = format!("lift lines {} of {source} to {to}", part.lines);
-        let (kept, left) = (ContentId::of(part.text.as_bytes()), ContentId::of(part.left.as_bytes()));
-        self.edited.lifted.push(Lifted { source: source.clone(), to: to.into(), kept, left });
+        let (kept, left) = (ContentId::of(part.kept.as_bytes()), ContentId::of(part.left.as_bytes()));
+        self.edited.lifted.push(Lifted { source: source.clone(), to: to.into(), kept, left, unset: part.unset });
         if to == source {
             self.write(to, &part.text, description).map(Ok)
         } else {

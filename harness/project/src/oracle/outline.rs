@@ -29,7 +29,7 @@ const IMPORTS: &[&str] = &[
 /// Nodes that belong to the declaration after them.
 const LEADING: &[&str] = &["attribute_item", "annotation"];
 /// The fields that lead from a declaration to its name, and the nodes that lead there without one.
-const NAMING_FIELDS: &[&str] = &["name", "declarator", "left", "definition", "signature"];
+const NAMING_FIELDS: &[&str] = &["alias", "name", "declarator", "left", "definition", "signature"];
 const WRAPPERS: &[&str] = &[
     "member_declaration",
     "declaration",
@@ -42,6 +42,15 @@ const WRAPPERS: &[&str] = &[
     "pattern_list",
     "template_declaration",
     "reference_declarator",
+    "if_statement",
+    "elif_clause",
+    "else_clause",
+    "try_statement",
+    "except_clause",
+    "finally_clause",
+    "with_statement",
+    "block",
+    "dotted_name",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +74,8 @@ pub struct Item {
     pub mentions: BTreeSet<String>,
     /// Its tokens outside its members, without comments and spacing.
     pub code: String,
+    /// The names that it uses when the file is loaded, if it is a statement or has decorators.
+    pub effects: BTreeSet<String>,
     pub members: Vec<Item>,
 }
 
@@ -115,6 +126,12 @@ fn item(node: Node, start: usize, text: &str) -> Item {
         }
         let is_token = next.child_count() == 0 || next.kind().contains("string");
         code.extend(is_token.then(|| [&text[next.byte_range()], " "]).into_iter().flatten());
+        // In Python only the spacing tells where a block ends.
+        code.extend(
+            (next.kind() == "block").then(|| {
+                format!("{}:", next.named_children(&mut next.walk()).filter(|child| !child.is_extra()).count())
+            }),
+        );
         mentions.extend(is_identifier(next).then(|| text[next.byte_range()].to_owned()));
         pending.extend(children(next).into_iter().rev());
     }
@@ -124,7 +141,12 @@ fn item(node: Node, start: usize, text: &str) -> Item {
         _ => declared(own, text),
     };
     let members = body.map(|body| items(body, text)).unwrap_or_default();
-    Item { range: start..node.end_byte(), role, names, mentions, code, members }
+    let decorators = children(node).into_iter().filter(|child| child.kind() == "decorator");
+    let is_statement =
+        node.kind().ends_with("_statement") && (names.is_empty() || node.kind() != "expression_statement");
+    let effects =
+        if is_statement { mentions.clone() } else { decorators.flat_map(|own| item(own, 0, text).mentions).collect() };
+    Item { range: start..node.end_byte(), role, names, mentions, code, effects, members }
 }
 
 fn is_identifier(node: Node) -> bool {

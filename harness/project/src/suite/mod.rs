@@ -10,7 +10,9 @@ pub use matrix::{Axis, Choice, Matrix, fixture_value};
 
 use crate::config::Script;
 use pinproof_core::probe::{FIXTURE_KEY, Probe, Request};
-use pinproof_core::{BOTH_THROW, Choices, Conclusion, Difference, Error, Examination, Hints, Result, Sides, Suite};
+use pinproof_core::{
+    BOTH_ECHO, BOTH_THROW, Choices, Conclusion, Difference, Error, Examination, Hints, Result, Sides, Suite,
+};
 use pinproof_reports::{Class, Signature, text};
 use pinproof_scratch::build::Executable;
 use serde_json::Value;
@@ -83,7 +85,7 @@ impl Suite for ProjectSuite {
 
     fn default_cases(&self) -> u64 {
         let usual = self.domain.default_cases();
-        self.script.definition.cases.filter(|_| usual > 0).unwrap_or(usual)
+        self.script.definition.cases.filter(|_| usual > 0).map_or(usual, u64::from)
     }
 
     fn listed_cases(&self) -> u64 {
@@ -179,7 +181,10 @@ impl Suite for ProjectSuite {
             Some((site, *thrown, *counts.get(site)?))
         });
         let of = |site: &str| if site == OUTPUT { String::new() } else { format!(" of {site}") };
-        let mut conclusion = Conclusion::default();
+        let is_echo = |(site, all): (&String, &u64)| counts.get(&format!("{site}: {BOTH_ECHO}")) == Some(all);
+        let failure =
+            counts.iter().any(is_echo).then(|| "the probe gives every case back as it is; fill in its `answer`".into());
+        let mut conclusion = Conclusion { failure, caveats: Vec::new() };
         for (site, thrown, all) in thrown.filter(|(_, thrown, all)| 2 * thrown > *all) {
             let told = format!("both sides answer {thrown} of {all} cases{} with an error", of(site));
             if thrown == all {

@@ -1,6 +1,6 @@
 //! Answers pinproof's cases. It is built as an example of each side's package, so it can use the library.
 
-use serde_json::{Value, json};
+use serde_json::{json, Value};
 
 /// Call your code here, and return what should be compared.
 fn answer(input: &Value) -> Value {

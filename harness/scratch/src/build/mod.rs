@@ -81,6 +81,8 @@ pub struct LineProtocol {
     pub answer_limit: Duration,
     /// Where its fixtures are made.
     pub scratch: PathBuf,
+    /// Paths that differ between runs, each with what stands for it in answers.
+    pub hidden: Vec<(PathBuf, &'static str)>,
 }
 
 /// A probe that is ready to start.

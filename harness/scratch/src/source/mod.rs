@@ -20,7 +20,8 @@ pub struct Snapshot {
     /// A `SRC` that names the same thing again.
     pub pinned: String,
     pub commit: Option<String>,
-    pub dirty: bool,
+    /// The files on disk that differ from `commit`.
+    pub edited: Vec<PathBuf>,
     /// Every file of the source.
     pub files: Manifest,
     /// The subject's folder in `files`: empty, or ending in `/`. `None` if the source does not hold the subject.
@@ -28,11 +29,16 @@ pub struct Snapshot {
     pub subject: SubjectTree,
     /// The subject's commit if the source tells it, else its declared version.
     pub subject_revision: Option<String>,
+    pub subject_commit: Option<String>,
     /// Where the files come from, each origin with its folder, the innermost first.
     origins: Vec<(String, Origin)>,
 }
 
 impl Snapshot {
+    pub fn is_folder(&self) -> bool {
+        self.origins.last().is_some_and(|(_, origin)| origin.location().is_some())
+    }
+
     /// Puts the content of some of the source's files into the cache, and returns those that it could have.
     pub fn copy(&self, is_wanted: impl Fn(&str) -> bool, cache: &Cache) -> Result<Manifest> {
         let (mut left, mut copied) = (self.files.filtered(is_wanted), Manifest::default());
@@ -81,7 +87,8 @@ impl Source {
             return Ok(Snapshot {
                 pinned,
                 commit: origin.commit(),
-                dirty: origin.is_dirty(&files)?,
+                edited: origin.edited(&files)?,
+                subject_commit: None,
                 files,
                 subject_folder: None,
                 subject: SubjectTree::default(),
@@ -89,7 +96,8 @@ impl Source {
                 origins: vec![(String::new(), origin)],
             });
         };
-        let dirty = origin.is_dirty(&files)? || found.origin.is_dirty(&found.files)?;
+        let inner = if found.mount.is_empty() { Vec::new() } else { found.origin.edited(&found.files)? };
+        let edited = [origin.edited(&files)?, inner].concat();
         files.0.retain(|path, entry| entry.kind != Kind::Submodule || !found.mount.starts_with(&format!("{path}/")));
         files.mount(&found.mount, &found.files);
 
@@ -102,11 +110,13 @@ impl Source {
         let tree = SubjectTree { location: found.origin.location().map(|top| top.join(&found.folder)), files: inputs };
         cache.remember(&("tree", tree.files.id()), &(&tree.files, &tree.location))?;
 
-        let own_commit = found.origin.commit_of(&found.folder, cache).map(|commit| commit[..9].to_owned());
+        let subject_commit = found.origin.commit_of(&found.folder, cache);
+        let own_commit = subject_commit.as_ref().map(|commit| commit[..9].to_owned());
         Ok(Snapshot {
             pinned,
             commit: origin.commit(),
-            dirty,
+            edited,
+            subject_commit,
             files,
             subject_folder: Some(format!("{}{}", found.mount, found.folder)),
             subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),

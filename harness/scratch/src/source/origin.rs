@@ -83,10 +83,11 @@ impl Origin {
         }
     }
 
-    /// Whether a checkout's `files` differ from its commit. git is not asked, because it can be told to overlook an edit.
-    pub fn is_dirty(&self, files: &Manifest) -> Result<bool> {
-        let Self::Folder { checkout: Some(checkout), .. } = self else { return Ok(false) };
-        self.commit().map_or(Ok(true), |commit| Ok(checkout.list(&commit)? != *files))
+    /// Those of a checkout's `files` that differ from its commit. git is not asked, because it can be told to overlook an edit.
+    pub fn edited(&self, files: &Manifest) -> Result<Vec<PathBuf>> {
+        let Self::Folder { checkout: Some(checkout), path: top } = self else { return Ok(Vec::new()) };
+        let committed = self.commit().map(|commit| checkout.list(&commit)).transpose()?.unwrap_or_default();
+        Ok(committed.changed_paths(files).into_iter().map(|path| top.join(path)).collect())
     }
 }
 

@@ -19,7 +19,8 @@ extern "C" ggml_backend_reg_t ggml_backend_init() {
     if (!settings.name[0]) {
         std::abort();  // also makes the C library a dependency, which a defect can then take away
     }
-    backend.api_version = GGML_BACKEND_API_VERSION + (settings.defect == stub_defect::other_version ? settings.score % 2 * 2 - 1 : 0);
+    backend.api_version =
+        GGML_BACKEND_API_VERSION + (settings.defect == stub_defect::other_version ? settings.score % 2 * 2 - 1 : 0);
     backend.context = settings.description;
     backend.iface.get_name = [](ggml_backend_reg_t) -> const char * { return settings.name; };
     backend.iface.get_device_count = [](ggml_backend_reg_t) -> size_t { return 1; };
@@ -27,8 +28,12 @@ extern "C" ggml_backend_reg_t ggml_backend_init() {
     device.reg = &backend;
     device.iface.get_name = [](ggml_backend_dev_t) -> const char * { return settings.name; };
     device.iface.get_description = [](ggml_backend_dev_t) -> const char * { return settings.description; };
-    device.iface.get_type = [](ggml_backend_dev_t) { return static_cast<enum ggml_backend_dev_type>(settings.device_type); };
+    device.iface.get_type = [](ggml_backend_dev_t) {
+        return static_cast<enum ggml_backend_dev_type>(settings.device_type);
+    };
     // The probe only asks which device it came from.
-    device.iface.init_backend = [](ggml_backend_dev_t own, const char *) { return reinterpret_cast<ggml_backend_t>(own); };
+    device.iface.init_backend = [](ggml_backend_dev_t own, const char *) {
+        return reinterpret_cast<ggml_backend_t>(own);
+    };
     return settings.defect == stub_defect::null_backend ? nullptr : &backend;
 }

@@ -62,7 +62,8 @@ std::string stub_library(reader & request, size_t number) {
     const bool has_score = request.flag();
     settings.score = has_score ? request.i32() : 0;
     const uint8_t kind = request.tag();
-    const int types[] = {GGML_BACKEND_DEVICE_TYPE_CPU, GGML_BACKEND_DEVICE_TYPE_GPU, integrated_type, GGML_BACKEND_DEVICE_TYPE_ACCEL};
+    const int types[] = {GGML_BACKEND_DEVICE_TYPE_CPU, GGML_BACKEND_DEVICE_TYPE_GPU, integrated_type,
+                         GGML_BACKEND_DEVICE_TYPE_ACCEL};
     settings.device_type = types[kind];
     settings.defect = stub_defect(request.tag());
     // A name that only starts like the CPU's must not be taken for it.
@@ -98,7 +99,8 @@ void lay_out(reader & request) {
             fs::create_directory(path);
         } else if (kind == content::link) {
             fs::create_symlink(request.text(), path);
-        } else if (!(std::ofstream(path) << (kind == content::stub ? stub_library(request, number) : "text") << std::flush)) {
+        } else if (!(std::ofstream(path) << (kind == content::stub ? stub_library(request, number) : "text")
+                                         << std::flush)) {
             fail("cannot write a library");
         }
     }

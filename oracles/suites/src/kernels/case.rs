@@ -9,11 +9,8 @@ use std::fmt;
 pub const THREADS: [u32; 6] = [1, 2, 3, 4, 8, 24];
 pub const F32: &str = "f32";
 pub const F16: &str = "f16";
-pub const INDEX: &str = "i32";
-
-const MAX_ELEMENTS: u64 = 1 << 26;
-const MAX_ROW: u32 = 1 << 18;
-const MAX_THREADS: u32 = 256;
+const INDEX: &str = "i32";
+pub const WIDE_INDEX: &str = "i64";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -147,20 +144,11 @@ impl Operand {
     }
 
     pub fn is_quantised(&self) -> bool {
-        ![F32, F16, "bf16", INDEX].contains(&self.element.as_str())
+        !self.is_index() && ![F32, F16, "bf16"].contains(&self.element.as_str())
     }
 
-    fn flaw(&self) -> Option<String> {
-        let least_limit = if self.fill == Fill::Distinct { self.shape[0] } else { 1 };
-        if self.elements() == 0 {
-            Some("has an extent of 0".into())
-        } else if self.shape[0] > MAX_ROW {
-            Some(format!("has rows longer than the limit of {MAX_ROW}"))
-        } else if self.element == INDEX && !(least_limit..=MAX_ELEMENTS as u32).contains(&self.below) {
-            Some(format!("holds indices, so it needs `below`, from {least_limit} to {MAX_ELEMENTS}"))
-        } else {
-            None
-        }
+    pub fn is_index(&self) -> bool {
+        [INDEX, WIDE_INDEX].contains(&self.element.as_str())
     }
 }
 
@@ -180,20 +168,6 @@ impl Case {
             _ => 0,
         }
         .saturating_add(sizes.last().map_or(0, |largest| largest.saturating_mul(32)))
-    }
-
-    /// What keeps a case that a user wrote from being run, if anything.
-    pub fn flaw(&self) -> Option<String> {
-        if self.operands.is_empty() {
-            return Some("it has no operands".into());
-        }
-        if self.threads.is_empty() || self.threads.iter().any(|count| !(1..=MAX_THREADS).contains(count)) {
-            return Some(format!("`threads` needs counts from 1 to {MAX_THREADS}"));
-        }
-        if self.operands.iter().map(Operand::elements).fold(0, u64::saturating_add) > MAX_ELEMENTS {
-            return Some(format!("its operands are past the limit of {MAX_ELEMENTS} elements"));
-        }
-        self.operands.iter().find_map(|operand| Some(format!("`{}` {}", operand.name, operand.flaw()?)))
     }
 }
 

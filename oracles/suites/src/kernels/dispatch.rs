@@ -37,6 +37,7 @@ pub struct Occasion<'a> {
     pub command: &'a str,
     pub date: &'a str,
     pub ops: &'a [Op],
+    pub is_dirty: bool,
 }
 
 impl DispatchFile {
@@ -79,11 +80,15 @@ impl DispatchFile {
                 entries.insert(key.into(), json!({ "runtimeCapabilityKey": capability }));
             }
         }
+        // An entry for another op keeps its own date and command, and has no say in the whole.
+        let mut verdicts = Vec::new();
         for (key, entry) in &mut entries {
-            let op = op_of(key, entry);
-            measure(entry.as_object_mut().expect("checked when parsed"), op, evidence, suite, occasion);
+            if let (Some(op), Some(entry)) = (op_of(key, entry), entry.as_object_mut()) {
+                measure(entry, op, evidence, suite, occasion);
+                verdicts.push(entry["runtimeReady"] == true);
+            }
         }
-        let is_ready = entries.values().all(|entry| entry["runtimeReady"] == true);
+        let is_ready = !verdicts.is_empty() && !verdicts.contains(&false);
         let environment = &evidence.environment;
         let (platform, host) = environment.os.split_once('-').unwrap_or_default();
         let architecture = environment.target.as_deref().and_then(|target| target.split('-').next()).unwrap_or(host);
@@ -94,8 +99,7 @@ impl DispatchFile {
         };
         let (backend, head) = (backend(environment.device.as_deref()), &evidence.head);
         let device = environment.device.as_ref().or(environment.runner.as_ref()).unwrap_or(&environment.cpu);
-        let is_commit = |name: &&String| name.len() >= 40 && name.chars().all(|digit| digit.is_ascii_hexdigit());
-        let commit = head.llama_cpp.iter().find(is_commit).or(head.commit.as_ref()).filter(|_| !head.dirty);
+        let commit = head.llama_cpp_commit.as_ref().filter(|_| !occasion.is_dirty);
         merge(
             &mut top,
             json!({
@@ -144,21 +148,23 @@ fn wanted(named: &[Op], suite: Option<&SuiteReport>) -> Vec<Op> {
         named.iter().copied().filter(|op| smoke::case(*op).is_some()).collect(),
         PUBLISHED.iter().map(|(op, ..)| *op).filter(has).collect(),
     ];
-    choices.into_iter().find(|ops: &Vec<Op>| !ops.is_empty()).unwrap_or(vec![FLASH_ATTENTION])
+    choices
+        .into_iter()
+        .find(|ops: &Vec<Op>| !ops.is_empty())
+        .unwrap_or_else(|| Vec::from_iter(Some(FLASH_ATTENTION).filter(has)))
 }
 
 fn op_of(key: &str, entry: &Value) -> Option<Op> {
     let by_key = Op::all().map(|(op, _)| op).find(|op| names(*op).0 == key);
     let by_field = |field: &str| entry[field].as_str()?.split('(').next()?.parse().ok();
-    by_key.or_else(|| by_field("graphOp")).or_else(|| by_field("builder"))
+    by_key.or_else(|| by_field("graphOp")).or_else(|| by_field("builder")).filter(|op| smoke::case(*op).is_some())
 }
 
-fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Option<&SuiteReport>, occasion: &Occasion) {
-    let measured = op.zip(suite).and_then(|(op, suite)| suite.measurements.get(op.name()));
+fn measure(entry: &mut Object, op: Op, evidence: &Evidence, suite: Option<&SuiteReport>, occasion: &Occasion) {
+    let measured = suite.and_then(|suite| suite.measurements.get(op.name()));
     let measured = measured.and_then(|value| serde_json::from_value::<Measurement>(value.clone()).ok());
     let case_of = |finding: &Finding| serde_json::from_value::<Case>(finding.case.clone()).ok();
-    let own =
-        evidence.blocking().filter_map(|finding| Some((finding, case_of(finding).filter(|case| Some(case.op) == op)?)));
+    let own = evidence.blocking().filter_map(|finding| Some((finding, case_of(finding).filter(|case| case.op == op)?)));
     let (limits, faults): (Vec<_>, Vec<_>) = own.partition(|(finding, case)| is_past_documented_limits(finding, case));
     let describe =
         |(finding, _): &(&Finding, Case)| format!("{}: {}: {}", finding.id, finding.title, finding.head.summary);
@@ -169,7 +175,7 @@ fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Optio
     };
     objections.extend(faults.iter().map(describe));
     objections.extend(suite.filter(|suite| suite.status != SuiteStatus::Ran).map(|suite| suite.reason.clone()));
-    objections.extend(evidence.head.dirty.then(|| "the tree differs from its commit".into()));
+    objections.extend(occasion.is_dirty.then(|| "the tree differs from its commit".into()));
     objections.dedup();
     let status = match (objections.is_empty(), measured.is_some() || !faults.is_empty()) {
         (true, _) => "runtime-ready",
@@ -178,7 +184,7 @@ fn measure(entry: &mut Object, op: Option<Op>, evidence: &Evidence, suite: Optio
     };
     let mut fields =
         json!({ "status": status, "runtimeReady": objections.is_empty() }).as_object().cloned().unwrap_or_default();
-    if let Some((op, measured)) = op.zip(measured) {
+    if let Some(measured) = measured {
         merge(
             &mut fields,
             json!({

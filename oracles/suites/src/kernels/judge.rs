@@ -1,10 +1,10 @@
 //! From the reports of both sides to their differences.
 
-use super::case::Case;
+use super::case::{Case, Fill};
 use super::faults::{
     BITS_DEPEND_ON_THREADS, Fault, Property, WRONG_ON_OTHER_THREADS, on_threads, tolerance, typical_size,
 };
-use super::report::{Asked, Outcome, Report, request};
+use super::report::{Asked, Inputs, Outcome, Report, Run, request};
 use super::site;
 use pinproof_core::{Difference, Result, Sides, digest};
 use pinproof_reports::{Class, Observation, Signature};
@@ -14,6 +14,7 @@ use pinproof_reports::{Class, Observation, Signature};
 const ACCURACY_LOSS: f64 = 1.75;
 const ACCURACY_OUTPUTS: u32 = 512;
 const ACCURACY_FLOOR: f64 = 1.0 / 4096.0;
+const HALF_UNIT: f64 = 1.0 / 2048.0;
 const VALUES_SHOWN: usize = 8;
 pub const SUPPORT: &str = "support";
 
@@ -48,8 +49,11 @@ impl Contrast {
 
 pub fn differences(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Result<Vec<Difference<Case>>> {
     let mut found = contrasts(case, reports);
-    if found.iter().all(|contrast| contrast.class == Class::Preexisting) {
-        found.extend(unequal_outputs(case, reports, sides)?);
+    let own: Vec<&Contrast> = found.iter().filter(|contrast| contrast.class != Class::Preexisting).collect();
+    // A mended fault excuses the runs that it spoiled, and no change in the first.
+    if !own.iter().any(|contrast| contrast.class.blocks(false) || contrast.check == Property::Reference.name()) {
+        let runs = if own.is_empty() { usize::MAX } else { 1 };
+        found.extend(unequal_outputs(case, reports, runs, sides)?);
     }
     found.into_iter().map(|contrast| site::locate(contrast, case, reports, sides)).collect()
 }
@@ -107,9 +111,9 @@ fn support([base, head]: &[Report; 2]) -> Option<Contrast> {
 }
 
 /// Outputs that differ although neither side is worse than the other by its own measures.
-fn unequal_outputs(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Result<Option<Contrast>> {
+fn unequal_outputs(case: &Case, reports: &[Report; 2], runs: usize, sides: &mut Sides) -> Result<Option<Contrast>> {
     let [base, head] = reports;
-    let Some(((inputs, before), (head_inputs, after))) = base.first().zip(head.first()) else { return Ok(None) };
+    let Some(((inputs, before), (head_inputs, _))) = base.first().zip(head.first()) else { return Ok(None) };
     if inputs.decoded_by_subject != head_inputs.decoded_by_subject {
         return Ok(Some(Contrast::of_kinds("format", Class::Changed, ["decodes it one way", "decodes it another"])));
     }
@@ -117,23 +121,34 @@ fn unequal_outputs(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Res
         let sizes = [inputs, head_inputs].map(|inputs| ("one size", format!("{} outputs", inputs.outputs)));
         return Ok(Some(Contrast::new("shape", Class::Changed, sizes)));
     }
-    let Some(place) = base.bits().zip(head.bits()).position(|(base, head)| base != head) else { return Ok(None) };
-    let errors = [before, after].map(|measures| (measures.squared_error / f64::from(inputs.outputs)).sqrt());
-    if inputs.outputs >= ACCURACY_OUTPUTS
-        && errors[1] > ACCURACY_LOSS * errors[0]
-        && errors[1] > ACCURACY_FLOOR * typical_size(inputs, before)
-    {
-        let errors = errors.map(|error| format!("errs by {error:.1e} on average"));
-        let [base, head] = errors;
-        return Ok(Some(Contrast::new("accuracy", Class::Changed, [("accurate", base), ("less accurate", head)])));
+    let pairs = base.runs.iter().zip(&head.runs).take(runs);
+    let unlike: Vec<_> = pairs.filter(|(then, now)| then.measures.bits != now.measures.bits).collect();
+    let Some((first, _)) = unlike.first() else { return Ok(None) };
+    for (then, now) in unlike.iter().filter(|_| inputs.outputs >= ACCURACY_OUTPUTS) {
+        let errors = [then, now].map(|run| (run.measures.squared_error / f64::from(inputs.outputs)).sqrt());
+        if errors[1] > ACCURACY_LOSS * errors[0] && errors[1] > ACCURACY_FLOOR * typical_size(inputs, before) {
+            let [base, head] =
+                errors.map(|error| format!("errs by {error:.1e} on average {}", on_threads(now.threads)));
+            return Ok(Some(Contrast::new("accuracy", Class::Changed, [("accurate", base), ("less accurate", head)])));
+        }
     }
-    let [then, now] = [base, head].map(|report| report.runs[place].measures);
     // Where both sides are wrong, head may be so by up to twice as much, in up to twice as many outputs.
-    let is_no_worse = now.worst <= (2.0 * then.worst).max(1.0) && now.beyond_bound <= 2 * then.beyond_bound;
-    if inputs.has_reference && inputs.unit > 0.0 && then.pattern == now.pattern && is_no_worse {
-        return Ok(Some(Contrast::of_kinds("bits", Class::Benign, ["one result", "other bits, and no worse"])));
-    }
-    let single = Case { threads: vec![case.threads[place]], ..case.clone() };
+    let is_worse = |(then, now): &&(&Run, &Run)| {
+        let [then, now] = [then.measures, now.measures];
+        then.pattern != now.pattern
+            || now.worst > (2.0 * then.worst).max(1.0)
+            || now.beyond_bound > 2 * then.beyond_bound
+    };
+    let threads = match unlike.iter().find(is_worse) {
+        None if inputs.has_reference && inputs.unit > 0.0 => {
+            return Ok(Some(Contrast::of_kinds("bits", Class::Benign, ["one result", "other bits, and no worse"])));
+        }
+        worse => worse.map_or(first.threads, |(run, _)| run.threads),
+    };
+    // Extreme cases are there for the NaNs and infinities. Others judge the op's accuracy.
+    let is_extreme = case.operands.iter().any(|operand| operand.fill == Fill::Extreme);
+    let inputs = &Inputs { unit: inputs.unit.max(if is_extreme { HALF_UNIT } else { 0.0 }), ..*inputs };
+    let single = Case { threads: vec![threads], ..case.clone() };
     let [base, head] = Report::read_both(&sides.ask(&request(&single, Asked::Values))?)?.map(|report| report.values);
     let size = typical_size(inputs, before);
     let is_far = |(_, (base, head)): &(usize, (&f32, &f32))| {

@@ -4,6 +4,7 @@ pub mod case;
 pub mod dispatch;
 mod faults;
 mod generate;
+mod inputs;
 mod judge;
 mod ops;
 mod proof;
@@ -79,14 +80,7 @@ impl Suite for Kernels {
     }
 
     fn read_input(&self, _: &str, content: &[u8]) -> std::result::Result<Vec<Case>, String> {
-        let (text, ..) = encoding_rs::UTF_8.decode(content);
-        let cases = serde_json::Deserializer::from_str(&text).into_iter().collect::<serde_json::Result<Vec<Case>>>();
-        let cases = cases.map_err(|cause| format!("not a list of kernel cases: {cause}"))?;
-        match cases.iter().zip(1..).find_map(|(case, number)| Some((number, case.flaw()?))) {
-            Some((number, flaw)) => Err(format!("case {number}: {flaw}")),
-            None if cases.is_empty() => Err("it holds no case".into()),
-            None => Ok(cases),
-        }
+        inputs::read(content)
     }
 
     /// The answers are known without the reference, so this tests it too.
@@ -138,6 +132,9 @@ impl Suite for Kernels {
             return Ok(Examination::not_compared());
         }
         let reports = Report::read_both(replies)?;
+        if reports.iter().all(|report| report.outcome == Outcome::Lacks) {
+            return Ok(Examination::not_compared());
+        }
         let measurement = Measurement::of(case, &reports[1]).and_then(|measured| serde_json::to_value(measured).ok());
         Ok(Examination {
             is_refused: reports.iter().all(|report| report.runs.is_empty()),

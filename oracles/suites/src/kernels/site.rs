@@ -1,6 +1,6 @@
 //! Where a difference lies: the op, and those of the case's types and options that it cannot do without.
 
-use super::case::{Case, F16, F32, Fill, INDEX, Layout, Operand};
+use super::case::{Case, F16, F32, Fill, Layout, Operand};
 use super::faults::{BITS_DEPEND_ON_THREADS, Property};
 use super::judge::{Contrast, SUPPORT, contrasts};
 use super::ops::FLASH_ATTENTION;
@@ -72,7 +72,7 @@ fn exact_site(case: &Case) -> String {
 
 /// The operands whose type is free.
 fn data(case: &Case) -> impl Iterator<Item = &Operand> {
-    case.operands.iter().filter(|operand| operand.name != "mask" && operand.element != INDEX)
+    case.operands.iter().filter(|operand| operand.name != "mask" && !operand.is_index())
 }
 
 fn has(case: &Case, option: &str) -> bool {

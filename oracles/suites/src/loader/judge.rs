@@ -8,7 +8,16 @@ use pinproof_reports::{Class, Observation, Signature};
 
 pub fn differences(scene: &Scene, replies: &[Reply; 2], sides: &mut Sides) -> Result<Vec<Difference<Scene>>> {
     let Some(mut found) = first_difference(scene, replies)? else { return Ok(Vec::new()) };
-    narrow(scene.clone(), simpler, |candidate| {
+    // Without the backends that the rules do not cover, they may tell which side is right.
+    let covered = Scene {
+        entries: scene.entries.iter().filter(|(path, _)| rules::covers(path)).cloned().collect(),
+        ..scene.clone()
+    };
+    if covered != *scene {
+        let again = first_difference(&covered, &sides.ask(&covered.request())?)?;
+        found = again.filter(|again| again.class != Class::Preexisting).unwrap_or(found);
+    }
+    narrow(found.case.clone(), simpler, |candidate| {
         let again = first_difference(&candidate, &sides.ask(&candidate.request())?)?;
         let same = again.filter(|again| (again.class, &again.signature) == (found.class, &found.signature));
         Ok(same.map(|same| found = same).map(|()| candidate))

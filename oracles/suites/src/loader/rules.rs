@@ -21,9 +21,13 @@ struct Model<'a> {
     loaded: Vec<(Number, Stub)>,
 }
 
+pub fn covers(path: &str) -> bool {
+    !NEWER_NAMES.iter().any(|name| path.contains(name))
+}
+
 /// The registry after each step, if the rules cover the scene.
 pub fn expected(scene: &Scene, listed: &[String]) -> Option<Vec<Registry>> {
-    let is_covered = !scene.entries.iter().any(|(path, _)| NEWER_NAMES.iter().any(|name| path.contains(name)));
+    let is_covered = scene.entries.iter().all(|(path, _)| covers(path));
     let mut model = Model { scene, listed, loaded: Vec::new() };
     is_covered.then(|| scene.steps.iter().map(|step| model.take(step)).collect())
 }

@@ -37,8 +37,9 @@ class LlamaCppService {
 
   static String _backendLibraryFileName(String backend) => _libraryFileName('ggml-$backend');
 
-  static RegExp _libraryPattern(String stem, String suffix) =>
-      RegExp('^${_libraryFileName('\x00').split('\x00').map(RegExp.escape).join('${RegExp.escape(stem)}(?:$suffix)?')}\$');
+  static RegExp _libraryPattern(String stem, String suffix) => RegExp(
+    '^${_libraryFileName('\x00').split('\x00').map(RegExp.escape).join('${RegExp.escape(stem)}(?:$suffix)?')}\$',
+  );
 
   static List<String> _matchingLibraryNames(String? directory, RegExp pattern) {
     if (directory == null) return const [];
@@ -88,7 +89,10 @@ class LlamaCppService {
     ..._matchingLibraryNames(_backendModuleDirectory, _libraryPattern('ggml', r'-[^./\\]+')),
   }.toList();
 
-  List<String> _ggmlAssetUriCandidates() => ['package:llamadart/ggml', if (Platform.isWindows) 'package:llamadart/ggml-base'];
+  List<String> _ggmlAssetUriCandidates() => [
+    'package:llamadart/ggml',
+    if (Platform.isWindows) 'package:llamadart/ggml-base',
+  ];
 
   List<String> _mtmdLibraryCandidateFileNames() => {
     _libraryFileName('mtmd'),

@@ -1,7 +1,7 @@
 //! Cases of ops that move or convert data, which is how a cache is filled and read.
 
 use super::{CACHE_TYPES, Draft, SINGLE};
-use crate::kernels::case::{F32, Fill, Layout, Operand};
+use crate::kernels::case::{F32, Fill, Layout, Operand, WIDE_INDEX};
 
 /// Quantising searches for scales, at hundreds of steps for an element.
 const QUANTISED_ELEMENTS: u32 = 3000;
@@ -45,7 +45,9 @@ pub fn by_index(draft: &mut Draft) {
         ),
     };
     draft.case.operands = operands;
-    draft.add(ids.laid_out(ids_layout));
+    // llama.cpp writes its cache with wide indices.
+    let is_wide = draft.choices.chance(70) && draft.op() == "set_rows";
+    draft.add(Operand { element: if is_wide { WIDE_INDEX.into() } else { ids.element }, ..ids }.laid_out(ids_layout));
 }
 
 pub fn rearrange(draft: &mut Draft) {

@@ -151,7 +151,7 @@ std::string start(const std::vector<std::string> &) {
     ggml_cpu_init();
     builders = all_builders();
     inputs = std::make_unique<pools>();
-    memory = &arena::reserve(size_t(3) << 29);
+    memory = &arena::reserve(size_t(1) << 32);
     std::string features;
     for (const auto & [name, step] : builders) {
         features += step ? name + " " : "";

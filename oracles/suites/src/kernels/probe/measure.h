@@ -145,10 +145,10 @@ private:
                 found.value = own[i];
                 found.expected = expected;
                 found.bound = allowed;
-}
-}
-return found;
-}
+            }
+        }
+        return found;
+    }
 
     const ref_case & described;
     const ggml_type type;

@@ -24,6 +24,7 @@ struct operand {
     std::vector<const uint8_t *> row_bytes;
     std::vector<ref_row> rows;
     std::vector<int32_t> indices;
+    std::vector<int64_t> wide_indices;
     std::vector<double> index_values;
 
     explicit operand(reader & request) : name(request.text()), type_name(request.text()), fill(request.text()) {
@@ -34,7 +35,8 @@ struct operand {
 
     bool fits(ggml_type type) const {
         const int64_t block = ggml_blck_size(type);
-        return pools::can_decode(type, fill) && shape[0] % block == 0 && (block == 1 || (arranged != layout::transposed && !is_for_single_elements()));
+        return pools::can_decode(type, fill) && shape[0] % block == 0 &&
+               (block == 1 || (arranged != layout::transposed && !is_for_single_elements()));
     }
 
     void declare(ggml_context * context, ggml_type type) {
@@ -56,7 +58,7 @@ struct operand {
     void choose_rows(pools & from, uint32_t seed) {
         random_stream random(seed ^ digest(name.data(), name.size()));
         const size_t count = size_t(ggml_nrows(tensor)), length = size_t(shape[0] / ggml_blck_size(tensor->type));
-        if (tensor->type == GGML_TYPE_I32) {
+        if (tensor->type == GGML_TYPE_I32 || tensor->type == GGML_TYPE_I64) {
             return choose_indices(random, count, length);
         }
         source = &from.get(tensor->type, fill == "nan-tail" ? "normal" : fill, shape[0]);
@@ -124,9 +126,12 @@ private:
             indices.push_back(deck.empty() ? int32_t(random.below(limit)) : deck[dealt]);
         }
         index_values.assign(indices.begin(), indices.end());
+        wide_indices.assign(indices.begin(), indices.end());
         for (size_t start = 0; start < indices.size(); start += length) {
             rows.push_back({&index_values[start], &index_values[start], 0});
-            row_bytes.push_back(reinterpret_cast<const uint8_t *>(&indices[start]));
+            const void * own =
+                tensor->type == GGML_TYPE_I64 ? static_cast<void *>(&wide_indices[start]) : &indices[start];
+            row_bytes.push_back(static_cast<const uint8_t *>(own));
         }
     }
 

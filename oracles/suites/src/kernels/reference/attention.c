@@ -157,7 +157,7 @@ bool expect_attention(const ref_case * c, ref_result * result) {
     a.sums = a.shares + room;
     a.errors = a.sums + elements;
     result->is_flat = true;
- result->is_partial = result->may_be_partial && a.positions >= 256;
+    result->is_partial = result->may_be_partial && a.positions >= 256;
     for (int64_t sequence = 0; sequence < c->output_shape[3]; sequence++) {
         for (int64_t key_head = 0; key_head < a.k->shape[2]; key_head++) {
             attend(&a, key_head, sequence, result);

@@ -115,6 +115,8 @@ static const ref_format formats[] = {
     {"f16", NULL, REF_F16, 1, 2, 1, f16},
     {"bf16", NULL, REF_BF16, 1, 2, 1, bf16},
     {"i32", NULL, REF_INTEGERS, 1, 4, 1, i32},
+    // Only ever indices, which fit in the lower half.
+    {"i64", NULL, REF_INTEGERS, 1, 8, 1, i32},
     {"q1_0", NULL, REF_BLOCKS, 128, 18, 128, q1_0},
     {"q2_0", NULL, REF_BLOCKS, 64, 18, 64, q2_0},
     {"q4_0", NULL, REF_BLOCKS, 32, 18, 32, q4_0},

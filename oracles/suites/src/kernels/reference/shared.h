@@ -19,9 +19,10 @@ typedef int64_t lane_bits __attribute__((vector_size(sizeof(lanes))));
 
 // Macros, because how a function passes a vector depends on the processor.
 #define ALL(value) ((lanes){0} + (value))
-#define WHERE(condition, a, b) ((lanes)(((lane_bits)(condition) & (lane_bits)(a)) | (~(lane_bits)(condition) & (lane_bits)(b))))
+#define WHERE(condition, a, b) \
+    ((lanes)(((lane_bits)(condition) & (lane_bits)(a)) | (~(lane_bits)(condition) & (lane_bits)(b))))
 #define LARGER(a, b) WHERE((a) > (b), a, b)
-#define SIZE(a) ((lanes)((lane_bits)(a) & INT64_MAX))
+#define SIZE(a) ((lanes)((lane_bits)(a)&INT64_MAX))
 
 // Replaces each lane by its exponential, to 11 digits. The C library's would take most of a case's time.
 static inline void exponentiate(lanes * x) {
