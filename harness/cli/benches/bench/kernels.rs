@@ -2,7 +2,7 @@
 
 use crate::recall::Fault;
 use crate::speed::{configure, peak_mib, seconds};
-use crate::support::{GGML, NEW, OPS, Workplace, lines};
+use crate::support::{GGML, NEW, OLD, OPS, Workplace, lines};
 use pinproof_reports::{Evidence, SuiteStatus, Verdict};
 use pinproof_scratch::Cache;
 use pinproof_scratch::source::Source;
@@ -61,7 +61,7 @@ pub fn alarms() {
 /// The default budget on two sides that are not the same program.
 pub fn budget() {
     let place = Workplace::new();
-    let audit = format!("audit --base {NEW} --head {GGML} --suite kernels");
+    let audit = format!("audit --base {OLD} --head {NEW} --suite kernels");
     place.evidence(&format!("{audit} --cases 1"));
     let mut peak = 0;
     let time = seconds(|| peak = peak_mib(place.command(&audit)));

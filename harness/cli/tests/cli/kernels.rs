@@ -114,7 +114,8 @@ fn other_rounding_is_benign_and_another_order_of_ties_is_not() {
     let scale = "const float scale = 1.0f/fmaxf(sqrtf(sum), eps);";
     place.edit(&file, scale, "const float scale = 1.0/fmax(sqrt(sum), (double) eps);");
     place.edit(&file, "std::sort(dst_data, dst_data + ne0, cmp_argsort<GGML_SORT_ORDER_ASC>{src_data});", "std::sort(std::reverse_iterator(dst_data + ne0), std::reverse_iterator(dst_data), cmp_argsort<GGML_SORT_ORDER_DESC>{src_data});");
-    let evidence = place.evidence("audit --base base --head head --op l2_norm,argsort --cases 150");
+    place.edit("head/ggml/src/ggml-cpu/unary-ops.cpp", "return -x;", "return std::isnan(x) ? x : -x;");
+    let evidence = place.evidence("audit --base base --head head --op l2_norm,argsort,neg --cases 400");
     assert_eq!(sites(&evidence, Class::Benign), ["bits: l2_norm"]);
     assert_eq!((sites(&evidence, Class::Changed), evidence.blocking().count()), (vec!["values: argsort".into()], 1));
 }

@@ -154,8 +154,6 @@ fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Orac
     deserializer.deserialize_any(Oracles)
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "WrittenEdit")]
 pub enum Edit {
     Add { file: Inside, text: String },
     Copy { file: Inside, from: Inside },
@@ -176,6 +174,26 @@ struct WrittenEdit {
     lift: Option<Vec<String>>,
     leave: Option<Vec<String>>,
     to: Option<Inside>,
+}
+
+/// By hand, since only an error that comes from inside the table gets the table's line.
+impl<'de> Deserialize<'de> for Edit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Table;
+
+        impl<'de> Visitor<'de> for Table {
+            type Value = Edit;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a table such as { file = \"PATH\", append = \"TEXT\" }")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Edit, A::Error> {
+                WrittenEdit::deserialize(MapAccessDeserializer::new(map))?.try_into().map_err(serde::de::Error::custom)
+            }
+        }
+        deserializer.deserialize_map(Table)
+    }
 }
 
 impl TryFrom<WrittenEdit> for Edit {

@@ -8,11 +8,8 @@ use pinproof_reports::{Class, Observation, Signature};
 
 pub fn differences(scene: &Scene, replies: &[Reply; 2], sides: &mut Sides) -> Result<Vec<Difference<Scene>>> {
     let Some(mut found) = first_difference(scene, replies)? else { return Ok(Vec::new()) };
-    // Without the backends that the rules do not cover, they may tell which side is right.
-    let covered = Scene {
-        entries: scene.entries.iter().filter(|(path, _)| rules::covers(path)).cloned().collect(),
-        ..scene.clone()
-    };
+    // With a known backend in the place of one that the rules do not cover, they may tell which side is right.
+    let covered = rules::with_covered_names(scene);
     if covered != *scene {
         let again = first_difference(&covered, &sides.ask(&covered.request())?)?;
         found = again.filter(|again| again.class != Class::Preexisting).unwrap_or(found);
@@ -53,7 +50,11 @@ fn first_difference(scene: &Scene, replies: &[Reply; 2]) -> Result<Option<Differ
         };
         // Two sides may list a folder in two orders, and each break a tie rightly.
         if !is_alike && (is_wrong != [false; 2] || played[0].listed == played[1].listed) {
-            return Ok(Some(difference(Class::of_difference(is_wrong[0], is_wrong[1]))));
+            // Where only an exception tells them apart, what both get wrong besides is no matter.
+            let calm = got.map(|got| got.map(|got| Registry { threw: false, ..got.clone() }));
+            let threw = got.map(|got| got.is_some_and(|got| got.threw));
+            let [base, head] = if calm[0] == calm[1] && threw[0] != threw[1] { threw } else { is_wrong };
+            return Ok(Some(difference(Class::of_difference(base, head))));
         }
         shared = shared.or_else(|| is_wrong[0].then(|| difference(Class::Preexisting)));
     }

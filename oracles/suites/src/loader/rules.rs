@@ -21,7 +21,16 @@ struct Model<'a> {
     loaded: Vec<(Number, Stub)>,
 }
 
-pub fn covers(path: &str) -> bool {
+/// The scene with an unused backend of `NAMES` for each of `NEWER_NAMES`.
+pub fn with_covered_names(scene: &Scene) -> Scene {
+    let text = serde_json::to_string(scene).expect("a scene is plain data");
+    let (newer, unused) =
+        (NEWER_NAMES.iter().filter(|name| text.contains(*name)), NAMES.iter().filter(|name| !text.contains(*name)));
+    let renamed = newer.zip(unused).fold(text.clone(), |text, (newer, unused)| text.replace(newer, unused));
+    serde_json::from_str(&renamed).expect("only letters have changed")
+}
+
+fn covers(path: &str) -> bool {
     !NEWER_NAMES.iter().any(|name| path.contains(name))
 }
 

@@ -57,11 +57,15 @@ public:
             return *of_first;
         }
         measures found = {};
-        found.bits = digest(bytes, count * width);
+
         double * own = of_first ? values : first;
         decode(bytes, own, found);
+        // Which NaN an operation gives depends on the order of its operands, and means nothing.
+        std::replace_if(
+            own, own + count, [](double value) { return std::isnan(value); }, double(NAN));
+        found.bits = digest(own, count * sizeof *own);
         if (of_first) {
-            compare_with_first(bytes, own, found);
+            compare_with_first(own, found);
         } else {
             std::memcpy(first_bytes, bytes, count * width);
         }
@@ -98,11 +102,9 @@ private:
         }
     }
 
-    void compare_with_first(const uint8_t * bytes, const double * own, measures & found) const {
+    void compare_with_first(const double * own, measures & found) const {
         for (size_t i = 0; i < count; i++) {
-            // Which NaN an operation gives depends on the order of its operands, and means nothing.
-            if (std::memcmp(bytes + i * width, first_bytes + i * width, width) != 0 &&
-                !(std::isnan(own[i]) && std::isnan(first[i]))) {
+            if (std::memcmp(own + i, first + i, sizeof *own) != 0) {
                 const double change = std::fabs(own[i] - first[i]);
                 found.unlike_first++;
                 found.largest_change = std::max(found.largest_change, std::isnan(change) ? INFINITY : change);
