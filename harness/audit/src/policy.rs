@@ -34,17 +34,20 @@ pub struct Local {
 impl Local {
     /// The named file, or else the one at the top of this project.
     pub fn find(context: &Context, named: Option<&Path>) -> Result<Option<Self>> {
-        let shown = named.map_or_else(|| project_top().join(FILE_NAME), Path::to_owned);
+        let shown = named.map_or_else(project_top, Path::to_owned);
+        let shown = if shown.is_dir() { shown.join(FILE_NAME) } else { shown };
         if named.is_none() && !shown.exists() {
             return Ok(None);
         }
         let path = shown.canonicalize().at(&shown)?;
-        let path = if path.is_dir() { path.join(FILE_NAME) } else { path };
+
         let (folder, name) =
             (path.parent().unwrap_or(&path).to_owned(), path.file_name().unwrap_or_default().to_string_lossy());
         let (store, shown) = (Store::Folder(folder), shown.to_string_lossy());
         let config = Config::read(&store, &name, shown.trim_start_matches("./"), context.cache)?;
-        let config = config.ok_or_else(|| Error::Usage(format!("--config {shown}: there is no {FILE_NAME} in it")))?;
+        // An empty file would silently switch off the suites in the trees.
+        let config = config.filter(|config| named.is_none() || config.base.is_some() || !config.scripts.is_empty());
+        let config = config.ok_or_else(|| Error::Usage(format!("{shown} declares nothing; add a [suite.NAME]")))?;
         let mut files = store.files_at(&name, context.cache)?;
         config.scripts.iter().for_each(|script| files.mount("", &script.files));
         Ok(Some(Self { is_trusted: named.is_some() || !is_committed(&files)?, config, path }))

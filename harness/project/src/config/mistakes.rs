@@ -13,6 +13,9 @@ const ADVICE: &[(&str, &str)] = &[
     ("string values must be quoted", "put it in quotes"),
     ("escape", "put a text with backslashes in single quotes"),
     ("duplicate", "keep only one of them"),
+    ("carriage return", "save the file with LF or CRLF line ends"),
+    ("key with no value", "each line is `key = value`, a `[table]` or a `# comment`"),
+    ("unexpected key or value", "put each `key = value` on its own line, with plain spaces"),
 ];
 
 pub struct Text {

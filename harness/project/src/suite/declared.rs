@@ -23,13 +23,12 @@ pub struct Declared {
 impl Declared {
     pub fn new(script: &Script, cache: &Cache) -> Result<Self> {
         let definition = &script.definition;
-        for (key, _) in [("builders", definition.builders.is_some()), ("loader", definition.loader.is_some())]
-            .into_iter()
-            .filter(|(_, is_set)| *is_set)
+        if let Some(key) =
+            definition.builders.as_ref().map(|_| "builders").or(definition.loader.as_ref().map(|_| "loader"))
         {
-            Err(
+            return Err(
                 script.mistake(key, format!("`{key}` is only for the suite `naming`; remove it, or call the suite so"))
-            )?;
+            );
         }
         let mut matrices = Vec::new();
         if let Some(axes) = definition.matrix.as_ref().filter(|axes| !axes.is_empty()) {

@@ -40,11 +40,13 @@ const BUILDERS: [(&str, Option<&str>); 9] = [
 /// A machine, the files of a directory, and the candidates for it.
 type Question = (Machine, Vec<String>, Vec<String>);
 
+type Objections = HashMap<Question, Option<String>>;
+
 pub struct Naming {
     matrix: [Matrix; 1],
     builders: Vec<(&'static str, Option<&'static str>)>,
     /// ggml's loader, if there is one to ask, and what it has answered.
-    loader: Mutex<Option<(Probe, HashMap<Question, Option<String>>)>>,
+    loader: Mutex<Option<(Probe, Objections)>>,
 }
 
 impl Naming {
@@ -129,14 +131,14 @@ impl Domain for Naming {
             (SYSTEMS[choices.weighted(&[35, 25, 10, 5, 20, 5])], ABIS[choices.weighted(&[25, 35, 25, 8, 7])]);
         let backend = if choices.chance(25) { choices.pick(&BACKENDS) } else { BACKENDS[0] };
         let stem = if builder == CANDIDATES { format!("{stem}{backend}") } else { stem.into() };
-        let mut directory = |choices: &mut Choices| fixture_value(&directories::generated(choices, os, &stem));
+        let directory = |choices: &mut Choices| fixture_value(&directories::generated(choices, os, &stem));
         let mut case = json!({ "os": os, "abi": abi, "builder": builder });
         if builder == CANDIDATES {
             case["backend"] = backend.into();
         }
-        case["dir"] = choices.span(&mut directory);
+        case["dir"] = choices.span(directory);
         if builder == WITH_LOOKUPS {
-            case["lookup"] = choices.list(0..=3, 60, &mut directory).into();
+            case["lookup"] = choices.list(0..=3, 60, directory).into();
         }
         case
     }
