@@ -78,7 +78,7 @@ fn case_of(line: &str) -> Value {
     let [sharing, sequences] = serde_json::from_str::<[u32; 2]>(fields["nr23"]).unwrap();
     let (heads, is_permuted) = (key_heads * sharing, fields["permute"] != "[0,1,2,3]");
     let padded = |size: u32, element: &str| match element {
-        "f32" | "f16" | "bf16" => size,
+        "f32" | "f16" | "bf16" | "f8_e4m3" => size,
         "q1_0" => size.next_multiple_of(128),
         "q2_0" => size.next_multiple_of(64),
         _ => size.next_multiple_of(32),

@@ -28,6 +28,11 @@ pub struct Case {
     pub threads: Vec<u32>,
 }
 
+/// Also of a type of single elements that the reference does not know, such as an 8-bit float.
+pub fn is_quantised(element: &str) -> bool {
+    ![F32, F16, "bf16", INDEX, WIDE_INDEX].contains(&element)
+}
+
 fn all_threads() -> Vec<u32> {
     THREADS.into()
 }
@@ -144,7 +149,7 @@ impl Operand {
     }
 
     pub fn is_quantised(&self) -> bool {
-        !self.is_index() && ![F32, F16, "bf16"].contains(&self.element.as_str())
+        is_quantised(&self.element)
     }
 
     pub fn is_index(&self) -> bool {

@@ -40,8 +40,8 @@ fn cache_types<'a>(draft: &mut Draft<'a, '_>, data: Data) -> [Element<'a>; 2] {
     let (is_mixed, other) = (draft.choices.chance(30), draft.element([25, 25, 15, 35], CACHE_TYPES));
     let value = if is_mixed { other } else { key };
     match data {
-        Data::Counted | Data::Constant if value.block > 1 => [key, HALF],
-        Data::Unused if key.block > 1 || value.block > 1 => [SINGLE; 2],
+        Data::Counted | Data::Constant if value.is_quantised() => [key, HALF],
+        Data::Unused if key.is_quantised() || value.is_quantised() => [SINGLE; 2],
         _ => [key, value],
     }
 }

@@ -23,7 +23,7 @@ struct Weights<'a> {
 fn weights<'a>(draft: &mut Draft<'a, '_>) -> Weights<'a> {
     let element = draft.element([12, 12, 6, 70], REPACKED_TYPES);
     let percent = if REPACKED_TYPES.contains(&element.name) { 45 } else { 3 };
-    let is_repacked = element.block > 1 && draft.maybe_set(percent, "repacked", &[1.0]);
+    let is_repacked = element.is_quantised() && draft.maybe_set(percent, "repacked", &[1.0]);
     draft.room = MULTIPLICATIONS / element.cost();
     // Libraries and tiled kernels take over only when every extent is large.
     let least = if draft.choices.chance(15) { LARGE } else { 1 };
@@ -47,7 +47,7 @@ pub fn product(draft: &mut Draft) {
     let batches = if is_repacked { [1, 1] } else { [draft.few(3, 30), draft.few(3, 20)] };
     let repeats = [draft.few(3, 30), if is_repacked { 1 } else { draft.few(2, 20) }];
     let (a_layout, b_layout) = (if is_repacked { Layout::Plain } else { draft.row_layout(20) }, draft.row_layout(20));
-    let activations = if draft.choices.chance(15) && element.block == 1 { element.name } else { F32 };
+    let activations = if draft.choices.chance(15) && !element.is_quantised() { element.name } else { F32 };
     let fill = draft.activations(element);
     draft.add(Operand::new("a", element.name, [length, rows, batches[0], batches[1]]).laid_out(a_layout));
     let shape = [length, columns, batches[0] * repeats[0], batches[1] * repeats[1]];

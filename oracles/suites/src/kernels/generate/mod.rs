@@ -7,7 +7,7 @@ pub mod pointwise;
 pub mod recurrent;
 pub mod rows;
 
-use super::case::{Case, F16, F32, Fill, Layout, Operand, THREADS};
+use super::case::{Case, F16, F32, Fill, Layout, Operand, THREADS, is_quantised};
 use super::ops::{Family, Op};
 use pinproof_core::{Choices, Hints};
 
@@ -47,6 +47,10 @@ pub struct Element<'a> {
 }
 
 impl Element<'_> {
+    fn is_quantised(self) -> bool {
+        is_quantised(self.name)
+    }
+
     /// How many times the usual work decoding it takes. The fork's formats undo a projection or a transform.
     fn cost(self) -> u32 {
         let costs = [("qjl", 200), ("tbq", 5), ("q4_polar", 5)];
@@ -135,10 +139,10 @@ impl<'a> Draft<'a, '_> {
             let mut parts = feature.strip_prefix("type:")?.split(':');
             Some(Element { name: parts.next()?, block: parts.next()?.parse().ok()? })
         });
-        types.filter(|element| element.block > 1).collect()
+        types.filter(|element| element.is_quantised()).collect()
     }
 
-    /// One of head's types of blocks; in half of the cases one of `favoured`.
+    /// One of head's quantised types; in half of the cases one of `favoured`.
     fn quantised(&mut self, favoured: &[&str]) -> Element<'a> {
         let mut types = self.quantised_types();
         types.sort_by_key(|element| favoured.iter().position(|name| *name == element.name).unwrap_or(usize::MAX));

@@ -8,21 +8,21 @@ const QUANTISED_ELEMENTS: u32 = 3000;
 
 pub fn copy(draft: &mut Draft) {
     let (one, other) = (draft.element([20, 20, 10, 50], CACHE_TYPES), draft.element([50, 30, 20, 0], &[]));
-    let other = if one.block > 1 { SINGLE } else { other };
+    let other = if one.is_quantised() { SINGLE } else { other };
     let (source, target) = if draft.choices.chance(65) { (other, one) } else { (one, other) };
-    draft.room = if target.block > 1 { QUANTISED_ELEMENTS } else { draft.room };
+    draft.room = if target.is_quantised() { QUANTISED_ELEMENTS } else { draft.room };
     let shape = draft.shape(one.block);
     let (layout, is_transposed) = (draft.row_layout(35), draft.choices.chance(15));
-    let layout = if is_transposed && one.block == 1 { Layout::Transposed } else { layout };
+    let layout = if is_transposed && !one.is_quantised() { Layout::Transposed } else { layout };
     let fill = draft.choices.pick(&[Fill::Normal, Fill::Wide, Fill::Zeros]);
-    let fill = if source.block > 1 { Fill::Normal } else { fill };
+    let fill = if source.is_quantised() { Fill::Normal } else { fill };
     draft.add(Operand::new("a", source.name, shape).filled(fill).laid_out(layout));
     draft.add(Operand::new("target", target.name, shape));
 }
 
 pub fn by_index(draft: &mut Draft) {
     let element = if draft.op() == "add_id" { SINGLE } else { draft.element([20, 20, 10, 50], CACHE_TYPES) };
-    draft.room = QUANTISED_ELEMENTS * if element.block > 1 && draft.op() == "set_rows" { 1 } else { 10 };
+    draft.room = QUANTISED_ELEMENTS * if element.is_quantised() && draft.op() == "set_rows" { 1 } else { 10 };
     let [length, chosen, i2, i3] = draft.shape(element.block);
     let (stored, layout) = (chosen + draft.choices.range(0..=5), draft.row_layout(25));
     let ids_layout = draft.layout(25, &[Layout::Padded]);

@@ -35,8 +35,9 @@ struct operand {
 
     bool fits(ggml_type type) const {
         const int64_t block = ggml_blck_size(type);
+        const bool is_plain = block == 1 && pools::format_of(type);
         return pools::can_decode(type, fill) && shape[0] % block == 0 &&
-               (block == 1 || (arranged != layout::transposed && !is_for_single_elements()));
+               (is_plain || (arranged != layout::transposed && !is_for_single_elements()));
     }
 
     void declare(ggml_context * context, ggml_type type) {

@@ -98,7 +98,7 @@ public:
     }
 
     static bool can_decode(ggml_type type, const std::string & fill) {
-        return format_of(type, fill) || (ggml_get_type_traits(type)->to_float && ggml_blck_size(type) > 1);
+        return format_of(type, fill) || ggml_get_type_traits(type)->to_float;
     }
 
     // With room for two rows of `length` elements, and many more of a usual length.
@@ -142,7 +142,7 @@ private:
         for (size_t block = 0; block < made.blocks; block++) {
             uint8_t * bytes = made.bytes + block * made.block_bytes;
             double * values = made.values + block * made.width;
-            if (made.width == 1) {
+            if (made.format && made.width == 1) {
                 ref_encode(made.format->storage, draw(fill, block, made.blocks, random), bytes);
                 *values = made.format->decode(bytes, 0);
             } else {
