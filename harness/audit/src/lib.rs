@@ -82,8 +82,7 @@ impl<'a> Context<'a> {
 pub fn init(context: &Context) -> Result<Vec<PathBuf>> {
     let top = project_top();
     let snapshot = pinproof_scratch::source::Source::Folder(top.clone()).resolve(context.subject, context.cache)?;
-    let own =
-        snapshot.files.filtered(|path| snapshot.subject_folder.as_ref().is_none_or(|folder| !path.starts_with(folder)));
+    let own = snapshot.outside_subject();
     Ok(pinproof_project::init::init(&top, &own, &|path| std::fs::read_to_string(top.join(path)).unwrap_or_default())?)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::sides::Resolved;
 use crate::{Context, Error, Result, project_top};
-use pinproof_project::config::{Config, Definition, FILE_NAME, Script, Store};
+use pinproof_project::config::{Config, FILE_NAME, Script, Store};
 use pinproof_project::suite::{Declared, ProjectSuite};
 use pinproof_reports::{Gate, GateKind, GateStatus};
 use pinproof_scratch::build::{Platform, Toolchain};
@@ -125,8 +125,7 @@ impl Policy {
     /// A probe that `run` starts from the tree itself is each side's own, so head could edit it to hide a change.
     pub fn probe_gates(&self, [base, head]: &[Resolved; 2], is_approved: bool) -> Vec<Gate> {
         let named = self.suites.iter().flat_map(|suite| {
-            let Definition { run, dir, .. } = &suite.script.definition;
-            let folder = dir.as_ref().map(|dir| format!("{}/", dir.trim_end_matches('/'))).unwrap_or_default();
+            let (run, folder) = (&suite.script.definition.run, suite.script.definition.folder());
             run.split_whitespace()
                 .map(move |word| format!("{folder}{}", word.trim_matches(['"', '\'']).trim_start_matches("./")))
         });

@@ -127,7 +127,8 @@ impl<'a> Probes<'a> {
     }
 
     /// Gives a project's suite the built-in probe that its reference asks, if there is a tree to build it from.
-    pub fn supply_helper(&mut self, suite: &ProjectSuite, head: &Tree) -> Result<Built<()>> {
+    pub fn supply_helper(&mut self, check: &dyn Check, head: &Tree) -> Result<Built<()>> {
+        let Some(suite) = self.context.project_suite(check) else { return Ok(Ok(())) };
         let Some(check) = suite.domain.helper().map(|name| self.context.check(name)).transpose()? else {
             return Ok(Ok(()));
         };

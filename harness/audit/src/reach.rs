@@ -31,9 +31,7 @@ impl<'a> Change<'a> {
         let snapshots = sides.each_ref().map(|side| &side.snapshot);
         let inner = snapshots
             .map(|side| side.subject_folder.as_ref().map(|folder| side.files.below(folder)).unwrap_or_default());
-        let outer = snapshots.map(|side| {
-            side.files.filtered(|path| side.subject_folder.as_ref().is_none_or(|folder| !path.starts_with(folder)))
-        });
+        let outer = snapshots.map(|side| side.outside_subject());
         let changed = |[base, head]: [Manifest; 2]| {
             let paths = base
                 .changed_paths(&head)

@@ -56,7 +56,7 @@ pub fn replay(context: &Context, name: &str, out: Option<&Path>, named_config: O
             (context.check(&finding.suite)?, [&sides[0].tree(context, "base")?, &sides[1].tree(context, "head")?]);
         let mut probes = Probes::new(context, &toolchain, BTreeSet::new());
         probes.build(&trees, &[check])?;
-        let helper = context.project_suite(check).map_or(Ok(Ok(())), |suite| probes.supply_helper(suite, trees[1]))?;
+        let helper = probes.supply_helper(check, trees[1])?;
         probes.widening(|probes| {
             Ok(helper.clone().and_then(|()| probes.pair(trees, check)).map(|sides| check.replay(&finding, &sides)))
         })

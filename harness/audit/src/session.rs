@@ -57,7 +57,7 @@ impl Session<'_> {
     ) -> Result<SuiteReport> {
         let own = self.context.project_suite(check);
         let result = probes.widening(|probes| {
-            let helper = own.map_or(Ok(Ok(())), |suite| probes.supply_helper(suite, self.trees[1]))?;
+            let helper = probes.supply_helper(check, self.trees[1])?;
             let sides = match helper.and_then(|()| probes.pair(self.trees, check)) {
                 Ok(sides) => sides,
                 Err(failure) => return Ok(Err(failure)),

@@ -117,8 +117,7 @@ fn printed(output: &Output) -> String {
 
 impl<'a> Copy<'a> {
     fn new(script: &'a Script, files: &Manifest, linkage: Option<&'a Linkage>, cache: &Cache) -> Result<Self> {
-        let dir =
-            script.definition.dir.as_ref().map(|dir| format!("{}/", dir.trim_end_matches('/'))).unwrap_or_default();
+        let dir = script.definition.folder();
         if files.below(&dir).0.is_empty() {
             return Err(script.mistake("dir", format!("a side has no files in `{dir}`; name a folder of the project")));
         }

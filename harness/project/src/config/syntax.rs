@@ -27,8 +27,7 @@ pub struct Definition {
     /// The files that the suite is about; all if there are none.
     #[serde(default)]
     pub paths: Vec<Pattern>,
-    /// Where in the tree the commands run.
-    pub dir: Option<Inside>,
+    dir: Option<Inside>,
     pub setup: Option<String>,
     pub run: String,
     /// Variables that the commands get from the runner's environment.
@@ -58,6 +57,11 @@ pub struct Definition {
 impl Definition {
     pub fn is_about(&self, path: &str) -> bool {
         self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.matches(path))
+    }
+
+    /// Where in the tree the commands run: empty, or ending in `/`.
+    pub fn folder(&self) -> String {
+        self.dir.as_ref().map(|dir| format!("{}/", dir.trim_end_matches('/'))).unwrap_or_default()
     }
 
     pub(super) fn added_files(&self) -> impl Iterator<Item = &str> {

@@ -38,8 +38,7 @@ impl Project<'_> {
     ) -> Result<SharedLibraries> {
         let key = ("shared libraries", self.toolchain, target, options, self.tree.files.filtered(reads));
         let _lock = self.cache.lock(&key)?;
-        let is_whole = |known: &Manifest| known.0.values().all(|entry| self.cache.has(entry.id));
-        let libraries = match self.cache.recall(&key).filter(is_whole) {
+        let libraries = match self.cache.recall(&key).filter(|known| self.cache.holds(known)) {
             Some(known) => known,
             None => {
                 match self.cmake(WORK, &[options, &["-DBUILD_SHARED_LIBS=ON".into()]].concat()) {

@@ -39,6 +39,10 @@ impl Snapshot {
         self.origins.last().is_some_and(|(_, origin)| origin.location().is_some())
     }
 
+    pub fn outside_subject(&self) -> Manifest {
+        self.files.filtered(|path| self.subject_folder.as_ref().is_none_or(|folder| !path.starts_with(folder)))
+    }
+
     /// Puts the content of some of the source's files into the cache, and returns those that it could have.
     pub fn copy(&self, is_wanted: impl Fn(&str) -> bool, cache: &Cache) -> Result<Manifest> {
         let (mut left, mut copied) = (self.files.filtered(is_wanted), Manifest::default());

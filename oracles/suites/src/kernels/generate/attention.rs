@@ -1,7 +1,7 @@
 //! Cases of flash attention, and of the fork's ops on packed keys.
 
 use super::{CACHE_TYPES, Draft, Element, HALF, SINGLE};
-use crate::kernels::case::{F16, F32, Fill, Layout, Operand};
+use crate::kernels::case::{F16, F32, Fill, Operand};
 use crate::kernels::ops::{FUSED_ATTENTION, Op, QJL_SCORE};
 
 const HEAD_SIZES: &[u32] = &[8, 16, 32, 40, 64, 64, 72, 80, 96, 112, 128, 128, 192, 256, 512, 576];
@@ -152,7 +152,7 @@ pub fn packed(draft: &mut Draft) {
         }
     };
     for operand in shape.operands(op, key_type, reading) {
-        let layout = draft.layout(8, &[Layout::Padded, Layout::Longer, Layout::Permuted]);
+        let layout = draft.row_layout(8);
         draft.add(operand.laid_out(layout));
     }
     if op == FUSED_ATTENTION {
