@@ -1,6 +1,6 @@
 //! The contents of `evidence.json`.
 
-use crate::{Finding, Verdict};
+use crate::{Finding, Mutant, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,12 +17,12 @@ pub struct Evidence {
     /// Whether `fixed` and `benign` findings block too.
     pub exact: bool,
     pub environment: Environment,
-    /// Absent for `check`, which has one tree.
+    /// Absent for a run on one tree.
     pub base: Option<Side>,
     pub head: Side,
     pub suites: Vec<SuiteReport>,
     pub findings: Vec<Finding>,
-    /// Filled by the commands that mutate code; empty otherwise.
+    /// Filled by `mutate` and the `guards` suite.
     pub mutants: Vec<Mutant>,
     pub gates: Vec<Gate>,
     /// Changed files that nothing examined.
@@ -158,14 +158,6 @@ pub struct InputHashes {
     pub head: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Mutant {
-    pub file: String,
-    pub line: u32,
-    pub operator: String,
-    pub status: String,
-}
-
 /// A condition on the verdict that is not a finding.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
@@ -199,6 +191,10 @@ impl Evidence {
 
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocks(self.exact))
+    }
+
+    pub fn blocking_mutants(&self) -> impl Iterator<Item = &Mutant> {
+        self.mutants.iter().filter(|mutant| mutant.blocks)
     }
 
     /// "base -> head", or the one tree of a `check`.

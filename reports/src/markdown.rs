@@ -1,7 +1,8 @@
 //! `report.md`. Text from users or subjects appears only inside code spans and fences.
 
+use crate::mutant::{count_by_status, name, score};
 use crate::verdict::sentence;
-use crate::{Evidence, Finding, text};
+use crate::{Evidence, Finding, Mutant, MutantStatus, text};
 
 pub fn report(evidence: &Evidence) -> String {
     let mut blocks = vec![format!("# {}", sentence(evidence)), code(&evidence.heading()), context(evidence)];
@@ -12,6 +13,7 @@ pub fn report(evidence: &Evidence) -> String {
             blocks.extend(findings.into_iter().flat_map(finding));
         }
     }
+    blocks.extend(mutants(&evidence.mutants));
     for suite in evidence.suites.iter().filter(|suite| !suite.edits.is_empty()) {
         blocks.push(format!("## Edits to the scratch copies for {}", code(&suite.name)));
         for edit in &suite.edits {
@@ -79,6 +81,32 @@ fn finding(finding: &Finding) -> Vec<String> {
     ];
     if finding.base.detail != finding.head.detail {
         blocks.push(fence("diff", &text::excerpt(&text::diff(&finding.base.detail, &finding.head.detail))));
+    }
+    blocks
+}
+
+/// All but those that a standing test or case killed, which need nobody's attention.
+fn mutants(all: &[Mutant]) -> Vec<String> {
+    if all.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec!["## Guards".into(), count_by_status(all.iter()).join(", ")];
+    blocks.extend(score(all));
+    let mut section = |heading: &str, told: &dyn Fn(&Mutant) -> Option<String>| {
+        let item = |mutant: &Mutant| {
+            let [id, place, change] = [&mutant.id, &mutant.place(), &mutant.change()].map(|text| code(text));
+            Some(format!("- {id} {place}, {}: {change}; {}", name(mutant.operator), told(mutant)?))
+        };
+        let items: Vec<String> = all.iter().filter_map(item).collect();
+        if !items.is_empty() {
+            blocks.extend([format!("### {heading} ({})", items.len()), items.join("\n")]);
+        }
+    };
+    section("Missed, and blocking", &|mutant| mutant.blocks.then(|| mutant.diagnosis().into()));
+    section("Missed", &|mutant| (mutant.status.is_missed() && !mutant.blocks).then(|| mutant.diagnosis().into()));
+    section("Killed by a case that a search found", &|mutant| mutant.saved.as_deref().map(code));
+    for (heading, status) in [("Declared equivalent", MutantStatus::Equivalent), ("Unviable", MutantStatus::Unviable)] {
+        section(heading, &|mutant| mutant.reason.as_deref().filter(|_| mutant.status == status).map(code));
     }
     blocks
 }

@@ -1,9 +1,11 @@
 //! The short summary that ends a run, and the view of one finding.
 
+use crate::mutant::{count_by_status, score};
 use crate::verdict::{count_by_class, sentence};
-use crate::{Evidence, Finding, SuiteStatus, text};
+use crate::{Evidence, Finding, GUARDS, Mutant, SuiteStatus, text};
 
 const PATHS_SHOWN: usize = 3;
+const MUTANTS_SHOWN: usize = 25;
 
 /// The summary of a run whose full report is at `report`.
 pub fn summary(evidence: &Evidence, report: &str) -> String {
@@ -11,6 +13,9 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     lines.extend(evidence.environment.config.iter().map(|path| format!("Suites from {}", text::line(path, 400))));
     for suite in &evidence.suites {
         let state = match suite.status {
+            SuiteStatus::Ran if suite.name == GUARDS => {
+                format!("{} in {:.1} s", count_by_status(evidence.mutants.iter()).join(", "), suite.seconds)
+            }
             SuiteStatus::Ran => format!("{} cases in {:.1} s", suite.cases, suite.seconds),
             SuiteStatus::NotSelected | SuiteStatus::NotApplicable => continue,
             status => format!("{}: {}", status.name(), text::line(&suite.reason, 1400)),
@@ -27,7 +32,9 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
         lines.push(row(&heading, "", "base", "head"));
         lines.extend(findings.iter().flat_map(|finding| rows(finding)));
     }
+    lines.extend(missed(evidence));
     lines.push(String::new());
+    lines.extend(score(&evidence.mutants));
     lines.extend(not_blocking(evidence));
     lines.extend(abridged("Changed and not examined", &evidence.uncovered));
     if let Some(first) = blocking.first() {
@@ -37,6 +44,23 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     }
     lines.push(format!("{} Report: {}\n", sentence(evidence), text::line(report, 400)));
     lines.join("\n")
+}
+
+/// The mutants that nothing killed, those that block first.
+fn missed(evidence: &Evidence) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (heading, blocks) in [("MISSED", true), ("MISSED, not blocking", false)] {
+        let is_listed = |mutant: &&Mutant| mutant.status.is_missed() && mutant.blocks == blocks;
+        let mutants: Vec<&Mutant> = evidence.mutants.iter().filter(is_listed).collect();
+        let row = |mutant: &&Mutant| {
+            let (place, change) = (text::line(&mutant.place(), 44), text::line(&mutant.change(), 64));
+            format!("{}  {place:<44}  {change:<64}  {}", text::line(&mutant.id, 16), mutant.diagnosis())
+        };
+        lines.extend((!mutants.is_empty()).then(|| format!("\n{heading}")));
+        lines.extend(mutants.iter().take(MUTANTS_SHOWN).map(row));
+        lines.extend(mutants.get(MUTANTS_SHOWN).map(|_| format!("and {} more", mutants.len() - MUTANTS_SHOWN)));
+    }
+    lines
 }
 
 /// The first few of some paths, if there are any.

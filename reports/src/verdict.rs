@@ -1,5 +1,6 @@
 //! The verdict, which follows from the rest of the evidence.
 
+use crate::mutant::count_by_status;
 use crate::{Class, Evidence, Finding, GateStatus, SuiteStatus, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Verdict {
     /// Every selected suite ran and nothing blocks.
     Clear,
-    /// A finding blocks, or a gate failed.
+    /// A finding or a missed mutant blocks, or a gate failed.
     Blocked,
     /// Nothing blocks, but a selected suite failed, or code changed and nothing examined it.
     Inconclusive,
@@ -32,7 +33,7 @@ impl Evidence {
 
 impl Verdict {
     fn of(evidence: &Evidence) -> Self {
-        if evidence.blocking().next().is_some() || failed_gates(evidence).next().is_some() {
+        if !blockers(evidence).is_empty() {
             Self::Blocked
         } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {
             Self::Inconclusive
@@ -53,9 +54,11 @@ impl Verdict {
     }
 }
 
-fn failed_gates(evidence: &Evidence) -> impl Iterator<Item = String> {
+/// What blocks, each kind in a few words.
+fn blockers(evidence: &Evidence) -> Vec<String> {
     let failed = evidence.gates.iter().filter(|gate| gate.status == GateStatus::Failed);
-    failed.map(|gate| format!("{} failed", text::line(&gate.name, 100)))
+    let gates = failed.map(|gate| format!("{} failed", text::line(&gate.name, 100))).collect();
+    [count_by_class(evidence.blocking()), count_by_status(evidence.blocking_mutants()), gates].concat()
 }
 
 fn failed_suites(evidence: &Evidence) -> impl Iterator<Item = &str> {
@@ -73,14 +76,11 @@ pub(crate) fn count_by_class<'a>(findings: impl Iterator<Item = &'a Finding>) ->
 pub(crate) fn sentence(evidence: &Evidence) -> String {
     let failed: Vec<&str> = failed_suites(evidence).collect();
     match evidence.verdict {
-        Verdict::Blocked => format!(
-            "BLOCKED: {}.",
-            [count_by_class(evidence.blocking()), failed_gates(evidence).collect()].concat().join(", ")
-        ),
+        Verdict::Blocked => format!("BLOCKED: {}.", blockers(evidence).join(", ")),
         Verdict::Inconclusive if failed.is_empty() => "INCONCLUSIVE: code changed and no suite examined it.".into(),
         Verdict::Inconclusive => format!("INCONCLUSIVE: {} failed.", failed.join(" and ")),
         Verdict::Pending => {
-            "PENDING: head commits acceptances or changes a suite; review them and pass --approve with its commit."
+            "PENDING: head commits acceptances or changes its checks; review them and pass --approve with its commit."
                 .into()
         }
         Verdict::Clear => match evidence.uncovered.len() {

@@ -13,8 +13,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub const FOLDER: &str = ".pinproof/accepted/";
-/// The shortest commit id that `--approve` takes.
-const SHORTEST_APPROVAL: usize = 7;
 
 #[derive(Serialize, Deserialize)]
 pub struct Acceptance {
@@ -113,30 +111,17 @@ impl Acceptances {
 
     /// A change must not clear itself: an acceptance that it commits needs the runner's approval. One that
     /// the runner has made and not committed counts as it is.
-    pub fn gates(
-        &self,
-        [base, head]: &[Resolved; 2],
-        findings: &[Finding],
-        approve: Option<&str>,
-    ) -> Result<Vec<Gate>> {
+    pub fn gates(&self, [base, head]: &[Resolved; 2], findings: &[Finding], is_approved: bool) -> Result<Vec<Gate>> {
         let is_used =
             |acceptance: &Acceptance| findings.iter().any(|finding| finding.accepted && finding.id == acceptance.id);
         let used: Vec<&String> =
             self.0.iter().filter(|(acceptance, _)| is_used(acceptance)).map(|(_, path)| path).collect();
-        if used.is_empty() && approve.is_none() {
+        if used.is_empty() {
             return Ok(Vec::new());
         }
         // The acceptances come from the repository here, which need not be either side.
         let repository = Repository::around(Path::new("."));
         let tip = repository.as_ref().and_then(|repository| repository.commit("HEAD"));
-        let mut names = head.record.commit.iter().chain(&tip).chain([&head.record.tree]);
-        if let Some(approved) = approve
-            .filter(|approved| approved.len() < SHORTEST_APPROVAL || !names.any(|name| name.starts_with(approved)))
-        {
-            return Err(Error::Usage(format!(
-                "--approve {approved} names neither head nor the commit that is checked out"
-            )));
-        }
         let (mut committed, mut trusted) = (Vec::new(), base.snapshot.files.clone());
         if let Some((repository, tip)) = repository.zip(tip.as_deref()) {
             committed.push(repository.list(tip)?);
@@ -153,7 +138,7 @@ impl Acceptances {
         };
         let waiting =
             used.into_iter().filter(|path| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
-        let status = if approve.is_some() { GateStatus::Passed } else { GateStatus::Pending };
+        let status = if is_approved { GateStatus::Passed } else { GateStatus::Pending };
         Ok(waiting.map(|path| Gate { name: path.clone(), kind: GateKind::Approval, status }).collect())
     }
 }

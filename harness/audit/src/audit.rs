@@ -1,6 +1,7 @@
 //! `audit` and `check`: from two sources to evidence.
 
 use crate::acceptance::Acceptances;
+use crate::guards::InAudit;
 use crate::output::{Output, Written};
 use crate::policy::{Local, Policy};
 use crate::probes::Probes;
@@ -31,6 +32,8 @@ pub enum Selection {
 pub struct Audit {
     pub trees: Trees,
     pub selection: Selection,
+    /// Whether the `guards` suite was asked for.
+    pub guards: bool,
     pub inputs: Vec<PathBuf>,
     pub seed: u64,
     pub budget: Budget,
@@ -46,8 +49,8 @@ pub struct Audit {
 
 impl Audit {
     /// Comes before all else, the cache included, so that no failure leaves an earlier run's verdict behind.
-    pub fn claim_output(&self) -> Result<Output> {
-        Output::begin(self.out.as_deref(), if self.is_single() { "check" } else { "audit" })
+    pub fn claim_output(&self, command: &str) -> Result<Output> {
+        Output::begin(self.out.as_deref(), command)
     }
 
     pub(crate) fn is_single(&self) -> bool {
@@ -57,14 +60,31 @@ impl Audit {
 
 pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Written> {
     output.remember_as_last_run(context.cache)?;
-    let local = Local::find(context, request.config.as_deref())?;
-    context.progress.stage("reading the sources", 0);
-    let sides = sides::resolve_both(context, &request.trees, local.as_ref())?;
-    let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
+    let (sides, policy) = open(context, request)?;
     let mut evidence =
         context.with_suites(&policy.suites, |context| gather(context, request, &sides, &policy, output))?;
     evidence.judge();
     Ok(Written { edited: sides[1].snapshot.edited.clone(), ..output.write(evidence)? })
+}
+
+/// The sides, and the pinproof.toml that counts for them.
+pub(crate) fn open(context: &Context, request: &Audit) -> Result<([Resolved; 2], Policy)> {
+    let local = Local::find(context, request.config.as_deref())?;
+    context.progress.stage("reading the sources", 0);
+    let sides = sides::resolve_both(context, &request.trees, local.as_ref())?;
+    request.approve.iter().try_for_each(|approved| sides[1].check_approval(approved))?;
+    let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
+    Ok((sides, policy))
+}
+
+pub(crate) fn toolchain(
+    context: &Context,
+    request: &Audit,
+    sides: &[Resolved; 2],
+    policy: &Policy,
+) -> Result<Toolchain> {
+    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
+    policy.toolchain(sides, cmake_options, request.platform.clone())
 }
 
 fn gather(
@@ -81,13 +101,14 @@ fn gather(
     let roles = if request.is_single() { ["the tree"; 2] } else { ["--base", "--head"] };
     let lacks: Vec<String> =
         sides.iter().zip(roles).filter_map(|(side, role)| side.lack_of_subject(context, role)).collect();
-    if let (Some(lack), true) = (lacks.first(), selected.iter().all(|check| context.project_suite(*check).is_none())) {
+    let needs_subject =
+        policy.guards.test.is_none() && selected.iter().all(|check| context.project_suite(*check).is_none());
+    if let (Some(lack), true) = (lacks.first(), needs_subject) {
         return Err(Error::Usage(format!("{lack}. For any other project, `pinproof init` writes a suite")));
     }
     let inputs = inputs::read(&request.inputs, &selected)?;
     let acceptances = Acceptances::load()?;
-    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
-    let toolchain = policy.toolchain(sides, cmake_options, request.platform.clone())?;
+    let toolchain = toolchain(context, request, sides, policy)?;
     let trees =
         [&sides[0].tree(context, if request.is_single() { "head" } else { "base" })?, &sides[1].tree(context, "head")?];
     let change = Change::between(sides, |path| policy.owns(path));
@@ -126,7 +147,17 @@ fn gather(
 
     let (findings, gates) =
         (Vec::new(), [policy.gates.clone(), policy.probe_gates(sides, request.approve.is_some())].concat());
-    let mut session = Session { context, request, trees, change, acceptances: &acceptances, output, findings, gates };
+    let mut session = Session {
+        context,
+        request,
+        trees,
+        change,
+        acceptances: &acceptances,
+        output,
+        findings,
+        gates,
+        ran: Vec::new(),
+    };
     let mut suites = Vec::new();
     for (check, excuse) in excuses {
         suites.push(match excuse {
@@ -141,27 +172,47 @@ fn gather(
         });
     }
 
+    let score = InAudit { session: &session, sides, policy, toolchain: &toolchain, inputs: &inputs }.run()?;
+    suites.push(score.report);
+
     let Session { mut findings, change, mut gates, .. } = session;
     findings.iter_mut().for_each(|finding| acceptances.explain(finding));
     findings.sort_by_cached_key(|finding| {
         (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
     });
-    gates.extend(acceptances.gates(sides, &findings, request.approve.as_deref())?);
+    gates.extend(acceptances.gates(sides, &findings, request.approve.is_some())?);
     Ok(Evidence {
+        suites,
+        gates,
+        findings,
+        mutants: score.mutants,
+        uncovered: change.uncovered(),
+        change_unexamined: change.is_unexamined(),
+        ..blank_evidence(request, sides, &toolchain, policy)
+    })
+}
+
+pub(crate) fn blank_evidence(
+    request: &Audit,
+    sides: &[Resolved; 2],
+    toolchain: &Toolchain,
+    policy: &Policy,
+) -> Evidence {
+    Evidence {
         schema_version: SCHEMA_VERSION,
         verdict: Verdict::Inconclusive,
         seed: request.seed,
         exact: request.exact,
-        environment: environment(&toolchain, policy),
+        environment: environment(toolchain, policy),
         base: (!request.is_single()).then(|| sides[0].record.clone()),
         head: sides[1].record.clone(),
-        suites,
-        gates,
-        findings,
+        suites: Vec::new(),
+        gates: Vec::new(),
+        findings: Vec::new(),
         mutants: Vec::new(),
-        uncovered: change.uncovered(),
-        change_unexamined: change.is_unexamined(),
-    })
+        uncovered: Vec::new(),
+        change_unexamined: false,
+    }
 }
 
 fn may_differ(context: &Context, check: &dyn Check, [base, head]: [&Tree; 2], change: &Change) -> bool {

@@ -3,6 +3,8 @@
 mod accept;
 mod acceptance;
 mod audit;
+mod corpus;
+mod guards;
 mod inputs;
 mod output;
 mod policy;
@@ -17,6 +19,7 @@ mod traced_reach;
 
 pub use accept::accept;
 pub use audit::{Audit, Selection, Trees, audit};
+pub use guards::{Mutation, mutate};
 pub use output::{Output, Written};
 pub use replay::{Replayed, replay};
 
@@ -51,6 +54,8 @@ pub enum Error {
     Usage(String),
     #[error(transparent)]
     Scratch(#[from] pinproof_scratch::Error),
+    #[error(transparent)]
+    Mutate(#[from] pinproof_mutate::Error),
     /// A replay whose build or probe failed.
     #[error("{0}")]
     Inconclusive(String),
@@ -71,7 +76,7 @@ impl<'a> Context<'a> {
         self.checks.iter().copied().find(|check| check.name() == name).ok_or_else(|| {
             let known: Vec<&str> = self.checks.iter().map(|check| check.name()).collect();
             Error::Usage(format!(
-                "there is no suite `{name}`; the suites are {}. pinproof.toml declares more",
+                "there is no suite `{name}`; the suites are {}, and in an audit guards. pinproof.toml declares more",
                 known.join(", ")
             ))
         })
@@ -88,12 +93,17 @@ pub fn init(context: &Context) -> Result<Vec<PathBuf>> {
 
 /// The top of the repository that the command runs in, as a relative path; the current folder if there is none.
 fn project_top() -> PathBuf {
+    match folder_below_top().matches('/').count() {
+        0 => ".".into(),
+        depth => std::iter::repeat_n("..", depth).collect(),
+    }
+}
+
+/// The current folder, from that top: empty, or ending in `/`.
+fn folder_below_top() -> String {
     let below_top = || {
         let (top, here) = (Repository::around(Path::new("."))?.folder, Path::new(".").canonicalize().ok()?);
-        Some(here.strip_prefix(top).ok()?.components().count())
+        Some(here.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.display())).collect())
     };
-    match below_top() {
-        None | Some(0) => ".".into(),
-        Some(depth) => std::iter::repeat_n("..", depth).collect(),
-    }
+    below_top().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The output folder: `evidence.json`, `report.md`, `findings/` and `logs/`.
+//! The output folder: `evidence.json`, `report.md`, `findings/`, `logs/` and `corpus/`.
 
 use crate::{Error, Result, project_top, stored};
 use pinproof_reports::{Environment, Evidence, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side, markdown};
@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const REPORT: &str = "report.md";
+const CORPUS: &str = "corpus";
 /// Each with the names of the files that we put there.
 const FOLDERS: [(&str, &str); 2] =
     [("findings", r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), ("logs", r"^[a-z0-9_-]+-(build|tests)\.log$")];
@@ -119,8 +120,23 @@ impl Output {
         stored::read(&folder.join(EVIDENCE), "pinproof's evidence")
     }
 
-    pub(crate) fn write_log(&self, name: &str, text: &str) -> Result<()> {
-        Ok(write_atomically(&self.subfolder(FOLDERS[1].0)?.join(format!("{name}.log")), text.as_bytes())?)
+    pub(crate) fn write_log(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.subfolder(FOLDERS[1].0)?.join(format!("{name}.log"));
+        Ok(write_atomically(&path, text.as_bytes()).map(|()| path)?)
+    }
+
+    /// Unlike the rest, it is kept from run to run.
+    pub(crate) fn corpus(&self) -> PathBuf {
+        self.folder.join(CORPUS)
+    }
+
+    pub(crate) fn default_corpus() -> PathBuf {
+        [DEFAULT_TOP, "mutate", CORPUS].iter().collect()
+    }
+
+    /// Where an unfinished run of mutants keeps its results.
+    pub(crate) fn journal(&self) -> PathBuf {
+        self.folder.join(".pinproof-journal")
     }
 
     /// The evidence is written last: if it is there, the rest is too.

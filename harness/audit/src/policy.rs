@@ -2,12 +2,11 @@
 
 use crate::sides::Resolved;
 use crate::{Context, Error, Result, project_top};
-use pinproof_project::config::{Config, FILE_NAME, Script, Store};
+use pinproof_project::config::{Config, DeclaredMutant, FILE_NAME, Fault, Guards, Script, Store};
 use pinproof_project::suite::{Declared, ProjectSuite};
-use pinproof_reports::{Gate, GateKind, GateStatus};
+use pinproof_reports::{GUARDS, Gate, GateKind, GateStatus};
 use pinproof_scratch::build::{Platform, Toolchain};
 use pinproof_scratch::git::Repository;
-use pinproof_scratch::source::Source;
 use pinproof_scratch::{IoContext, Manifest};
 use std::path::{Path, PathBuf};
 
@@ -15,6 +14,7 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub struct Policy {
     pub suites: Vec<ProjectSuite>,
+    pub guards: Guards,
     /// One for each suite that head changes or removes.
     pub gates: Vec<Gate>,
     /// The runner's own file, if the suites come from one.
@@ -46,7 +46,9 @@ impl Local {
         let (store, shown) = (Store::Folder(folder), shown.to_string_lossy());
         let config = Config::read(&store, &name, shown.trim_start_matches("./"), context.cache)?;
         // An empty file would silently switch off the suites in the trees.
-        let config = config.filter(|config| named.is_none() || config.base.is_some() || !config.scripts.is_empty());
+        let config = config.filter(|config| {
+            named.is_none() || config.base.is_some() || !config.scripts.is_empty() || !config.guards.is_empty()
+        });
         let config = config.ok_or_else(|| Error::Usage(format!("{shown} declares nothing; add a [suite.NAME]")))?;
         let mut files = store.files_at(&name, context.cache)?;
         config.scripts.iter().for_each(|script| files.mount("", &script.files));
@@ -85,29 +87,39 @@ impl Policy {
         sides: &[Resolved; 2],
         is_approved: bool,
     ) -> Result<Self> {
-        let is_of_this_project =
-            matches!(Source::parse(&sides[1].record.pinned), Ok(Source::Folder(_) | Source::Revision { .. }));
+        let is_of_this_project = sides[1].is_of_this_project();
         let lacks_own = sides.iter().all(|side| !side.snapshot.files.has(FILE_NAME));
         if let Some(local) = local.filter(|local| is_named || (is_of_this_project && (local.is_trusted || lacks_own))) {
             return Ok(Self {
                 suites: suites(context, local.config.scripts)?,
+                guards: local.config.guards,
                 gates: Vec::new(),
                 path: Some(local.path),
                 is_elsewhere: is_named,
             });
         }
-        let scripts =
-            |role, side| Ok::<_, Error>(in_side(context, role, side)?.map(|config| config.scripts).unwrap_or_default());
-        let (base, mut head) = (scripts("base", &sides[0])?, scripts("head", &sides[1])?);
+        let declared = |role, side| {
+            Ok::<_, Error>(
+                in_side(context, role, side)?.map(|config| (config.scripts, config.guards)).unwrap_or_default(),
+            )
+        };
+        let ((base, base_guards), (mut head, mut guards)) =
+            (declared("base", &sides[0])?, declared("head", &sides[1])?);
 
         let altered = base.iter().filter(|own| !head.iter().any(|other| other.name == own.name && other.id == own.id));
-        let gates =
+        let mut gates: Vec<Gate> =
             altered.map(|script| approval(format!("{FILE_NAME}: suite.{}", script.name), is_approved)).collect();
+        gates.extend(
+            base_guards.is_weakened_by(&guards).then(|| approval(format!("{FILE_NAME}: {GUARDS}"), is_approved)),
+        );
         if !is_approved {
+            // The gate holds the verdict, so head's own declarations can show what it would be.
+            guards.paths.extend(base_guards.paths);
+            (guards.test, guards.env) = (base_guards.test.or(guards.test), base_guards.env);
             head.retain(|own| base.iter().all(|other| other.name != own.name));
             head.extend(base);
         }
-        Ok(Self { suites: suites(context, head)?, gates, path: None, is_elsewhere: false })
+        Ok(Self { suites: suites(context, head)?, guards, gates, path: None, is_elsewhere: false })
     }
 
     /// A project without the subject needs no C++ compiler.
@@ -137,7 +149,9 @@ impl Policy {
     /// Whether a file only says how to audit.
     pub fn owns(&self, path: &str) -> bool {
         let is_probe = |suite: &ProjectSuite| suite.script.probe_files.iter().any(|own| own == path);
-        !self.is_elsewhere && (path == FILE_NAME || self.suites.iter().any(is_probe))
+        let is_patch = |mutant: &DeclaredMutant| matches!(&mutant.fault, Fault::Patch { path: own, .. } if own == path);
+        !self.is_elsewhere
+            && (path == FILE_NAME || self.guards.mutants.iter().any(is_patch) || self.suites.iter().any(is_probe))
     }
 }
 
@@ -147,7 +161,7 @@ fn approval(name: String, is_approved: bool) -> Gate {
 
 fn suites(context: &Context, scripts: Vec<Script>) -> Result<Vec<ProjectSuite>> {
     let suite = |script: Script| {
-        if context.check(&script.name).is_ok() {
+        if context.check(&script.name).is_ok() || script.name == GUARDS {
             return Err(script
                 .mistake("", format!("`{}` is a built-in suite; give yours another name", script.name))
                 .into());

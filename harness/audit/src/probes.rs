@@ -116,7 +116,12 @@ impl<'a> Probes<'a> {
                 }
             };
             let linkage = script.definition.link.as_ref().map(link).transpose()?;
-            let side = pinproof_project::Tree { files: &tree.whole, side: tree.role, linkage: linkage.as_ref() };
+            let side = pinproof_project::Tree {
+                files: &tree.whole,
+                side: tree.role,
+                linkage: linkage.as_ref(),
+                environment: &[],
+            };
             Prepared::new(script, &side, &watched, self.context.cache).map(|prepared| (prepared, linkage))
         };
         let results: Vec<_> = new.par_iter().map(|(key, tree)| (*key, prepare(tree))).collect();

@@ -1,8 +1,8 @@
 //! What changed between the trees, and how much of it the suites examined.
 
-use crate::acceptance;
 use crate::sides::{Resolved, Tree};
 use crate::traced_reach::Reach;
+use crate::{acceptance, corpus};
 use pinproof_scratch::build::Executable;
 use pinproof_scratch::{Cache, Manifest};
 use regex::Regex;
@@ -33,10 +33,9 @@ impl<'a> Change<'a> {
             .map(|side| side.subject_folder.as_ref().map(|folder| side.files.below(folder)).unwrap_or_default());
         let outer = snapshots.map(|side| side.outside_subject());
         let changed = |[base, head]: [Manifest; 2]| {
-            let paths = base
-                .changed_paths(&head)
-                .into_iter()
-                .filter(|path| !path.starts_with(acceptance::FOLDER) && !is_policy(path));
+            let paths = base.changed_paths(&head).into_iter().filter(|path| {
+                ![acceptance::FOLDER, corpus::FOLDER].iter().any(|own| path.starts_with(own)) && !is_policy(path)
+            });
             paths.map(str::to_owned).collect()
         };
         let (examined, examined_outside) = Default::default();
@@ -109,11 +108,17 @@ impl<'a> Change<'a> {
 }
 
 fn numbers_that_differ(files: impl Iterator<Item = [String; 2]>) -> Vec<f64> {
+    numbers_in(files.flat_map(|texts| {
+        let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
+        base.symmetric_difference(&head).map(|line| (*line).to_owned()).collect::<Vec<_>>()
+    }))
+}
+
+pub fn numbers_in(lines: impl Iterator<Item = String>) -> Vec<f64> {
     let number = Regex::new(r"\b(?:0x([[:xdigit:]]+)|(\d+(?:_\d+)*(?:\.\d+)?(?:e-?\d+)?))").expect("a valid pattern");
     let mut constants = Vec::new();
-    for texts in files {
-        let [base, head] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
-        for found in base.symmetric_difference(&head).flat_map(|line| number.captures_iter(line)) {
+    for line in lines {
+        for found in number.captures_iter(&line) {
             let hex = found.get(1).and_then(|digits| u32::from_str_radix(digits.as_str(), 16).ok());
             constants.extend(hex.map(f64::from).or_else(|| found.get(2)?.as_str().replace('_', "").parse().ok()));
         }
@@ -125,7 +130,7 @@ fn numbers_that_differ(files: impl Iterator<Item = [String; 2]>) -> Vec<f64> {
 }
 
 /// Anything that is not known to be prose or a picture counts as code.
-fn is_prose(path: &str) -> bool {
+pub fn is_prose(path: &str) -> bool {
     let (name, extension) = (Path::new(path).file_stem(), Path::new(path).extension());
     let is_among = |part: Option<&std::ffi::OsStr>, known: &[&str]| {
         part.is_some_and(|part| known.iter().any(|known| part == *known))

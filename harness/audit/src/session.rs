@@ -7,9 +7,10 @@ use crate::project_run::ProjectRun;
 use crate::reach::Change;
 use crate::sides::Tree;
 use crate::traced_reach::{ChangedLines, Reach};
-use crate::{Audit, Context, Result};
+use crate::{Audit, Context, Result, corpus};
 use pinproof_core::{Check, Outcome, Plan, UserCase};
 use pinproof_reports::{Finding, Gate, InputHashes, SuiteReport, SuiteStatus};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 pub struct Session<'a> {
@@ -21,9 +22,19 @@ pub struct Session<'a> {
     pub output: &'a Output,
     pub findings: Vec<Finding>,
     pub gates: Vec<Gate>,
+    pub ran: Vec<Ran<'a>>,
 }
 
-impl Session<'_> {
+/// A suite that ran to its end.
+pub struct Ran<'a> {
+    pub check: &'a dyn Check,
+    /// The numbers that its generators favoured.
+    pub constants: Vec<f64>,
+    /// The subject's files in head's probe.
+    pub examined: BTreeSet<String>,
+}
+
+impl<'a> Session<'a> {
     pub fn is_untouched(&self, check: &dyn Check, probes: &Probes) -> bool {
         let may_hide = |path: &String| self.trees.iter().any(|tree| probes.may_hide_code(tree, check, path));
         probes.pair(self.trees, check).is_ok_and(|[base, head]| base.inputs == head.inputs)
@@ -50,12 +61,13 @@ impl Session<'_> {
 
     pub fn run(
         &mut self,
-        check: &dyn Check,
+        check: &'a dyn Check,
         reason: &str,
         inputs: &[UserCase],
         probes: &mut Probes,
     ) -> Result<SuiteReport> {
         let own = self.context.project_suite(check);
+        let corpus = corpus::read(check, self.output)?;
         let result = probes.widening(|probes| {
             let helper = probes.supply_helper(check, self.trees[1])?;
             let sides = match helper.and_then(|()| probes.pair(self.trees, check)) {
@@ -79,6 +91,7 @@ impl Session<'_> {
                 constants: &constants,
                 ops: &self.request.ops,
                 inputs,
+                corpus: &corpus,
                 accepted: &self.acceptances.for_check(self.context, check, &sides, probes)?,
                 progress: self.context.progress,
             };
@@ -89,15 +102,20 @@ impl Session<'_> {
             };
             let elapsed = started.elapsed();
             let reach = self.trace(check, &plan, &outcome, probes)?;
-            Ok(reach.map(|reach| reach.map(|reach| (outcome, reach, elapsed, sides))))
+            Ok(reach.map(|reach| reach.map(|reach| (outcome, reach, elapsed, sides, constants))))
         })?;
         let copies = probes.copy(self.trees[0], check).zip(probes.copy(self.trees[1], check));
         let project = own.zip(copies).map(|(suite, ((base, _), (head, linkage)))| {
-            let tree = pinproof_project::Tree { files: &self.trees[1].whole, side: "head", linkage: linkage.as_ref() };
+            let tree = pinproof_project::Tree {
+                files: &self.trees[1].whole,
+                side: "head",
+                linkage: linkage.as_ref(),
+                environment: &[],
+            };
             ProjectRun { suite, copies: [base, head], head: tree }
         });
         let edits = project.as_ref().map(ProjectRun::edits).unwrap_or_default();
-        let (mut outcome, reach, elapsed, [base, head]) = match result {
+        let (mut outcome, reach, elapsed, [base, head], constants) = match result {
             Ok(ran) => ran,
             Err(Failure { reason, log }) => {
                 self.output.write_log(&format!("{}-build", check.name()), &format!("{reason}\n\n{log}"))?;
@@ -107,6 +125,7 @@ impl Session<'_> {
         let input_hashes = Some(InputHashes { base: base.inputs.to_string(), head: head.inputs.to_string() });
         let reach = project.as_ref().map_or(reach, |project| project.reach(&self.change.in_project()));
         outcome.caveats.extend(reach.caveat());
+        self.ran.extend(outcome.failure.is_none().then(|| Ran { check, constants, examined: head.examined.clone() }));
         match (&outcome.failure, &project) {
             (Some(_), _) => {}
             (None, None) => self.change.examined_by(&[base, head], reach),

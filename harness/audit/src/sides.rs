@@ -8,6 +8,9 @@ use pinproof_scratch::source::{Snapshot, Source, SubjectTree};
 use pinproof_scratch::{ContentId, Manifest};
 use std::path::Path;
 
+/// The shortest commit id that `--approve` takes.
+const SHORTEST_APPROVAL: usize = 7;
+
 #[derive(Clone)]
 pub struct Resolved {
     pub record: Side,
@@ -44,6 +47,22 @@ impl Resolved {
             context.cache.remember(&("whole tree", &self.record.tree), &whole)?;
         }
         Ok(Tree::new(role, subject.clone(), whole))
+    }
+
+    pub fn is_of_this_project(&self) -> bool {
+        matches!(Source::parse(&self.record.pinned), Ok(Source::Folder(_) | Source::Revision { .. }))
+    }
+
+    /// Acceptances come from the repository here, which need not be either side, so its commit may be named too.
+    pub fn check_approval(&self, approved: &str) -> Result<()> {
+        let tip = Repository::around(Path::new(".")).and_then(|repository| repository.commit("HEAD"));
+        let mut names = self.record.commit.iter().chain(&tip).chain([&self.record.tree]);
+        if approved.len() < SHORTEST_APPROVAL || !names.any(|name| name.starts_with(approved)) {
+            return Err(Error::Usage(format!(
+                "--approve {approved} names neither head nor the commit that is checked out"
+            )));
+        }
+        Ok(())
     }
 
     pub fn lack_of_subject(&self, context: &Context, role: &str) -> Option<String> {

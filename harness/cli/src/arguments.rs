@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
-use pinproof_audit::{Audit, Selection, Trees};
+use pinproof_audit::{Audit, Mutation, Selection, Trees};
 use pinproof_core::{Budget, Check as _};
+use pinproof_reports::GUARDS;
 use pinproof_scratch::build::Platform;
 use pinproof_suites::kernels::{Kernels, Op};
-use std::num::{NonZeroU16, NonZeroU64};
+use std::num::{NonZeroU16, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,8 +21,18 @@ Examples:
   pinproof audit --base pypi:llama-cpp-python@0.3.29 --head pypi:llama-cpp-python@0.3.38
   pinproof audit --base v1.2 --inputs tools/
   pinproof check --op flash_attn_ext --target aarch64-linux-gnu --runner qemu-aarch64 --cases 500
+  pinproof mutate --base main --test \"cargo test\"
   pinproof replay grammar-4a1f
   pinproof accept grammar-4a1f --reason \"we never send trailing whitespace\"";
+
+const MUTATE_HELP: &str = "\
+Exit codes: 0 all killed, 1 a mutant survived or was not reached, 2 bad usage or failing tests, 3 no mutant to try.
+
+Examples:
+  pinproof mutate --base main
+  pinproof mutate --test \"cargo test\"
+  pinproof mutate --file scripts/verify-pin.sh --test \"sh tests/verify-pin.sh\"
+  pinproof mutate --head pypi:llama-cpp-python@0.3.38 --file src/llama-grammar.cpp --suite grammar";
 
 /// Says what a change does: to llama.cpp's grammars, samplers, kernels and loader, or to any code with a probe.
 #[derive(Parser)]
@@ -44,6 +55,9 @@ pub enum Command {
     Audit(AuditArguments),
     /// Judge one tree against the references; whatever it breaks blocks
     Check(CheckArguments),
+    /// Break each guard in turn, and report the breaks that nothing notices
+    #[command(after_help = MUTATE_HELP)]
+    Mutate(MutateArguments),
     /// Run a finding's case again on both sides and show both results
     Replay {
         /// An id prefix from the last run, or a finding's file
@@ -135,8 +149,44 @@ pub struct CheckArguments {
 }
 
 #[derive(Args)]
+pub struct MutateArguments {
+    /// Mutate the lines that differ from this [default: head's merge base with the default branch]
+    #[arg(long, value_name = "SRC")]
+    base: Option<String>,
+    /// The tree to mutate [default: the working tree]
+    #[arg(long, value_name = "SRC")]
+    head: Option<String>,
+    /// Mutate these files, folders or globs whole, and need no base
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    file: Vec<String>,
+    /// Mutate only the functions that have one of these in their name
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    function: Vec<String>,
+    /// A shell command that passes on the unchanged code, and kills a mutant by failing
+    #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    test: Option<String>,
+    /// More of your environment's variables for that command
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    env: Vec<String>,
+    /// Try only this many mutants, drawn by the seed
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// Build each mutant by itself, with no run-time switch
+    #[arg(long)]
+    rebuild: bool,
+    /// Run only the cases that an audit would, and search for no others
+    #[arg(long)]
+    no_search: bool,
+    /// Count the changes to pinproof.toml in this commit of head
+    #[arg(long, value_name = "SHA")]
+    approve: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
 struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, and the project's own
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, guards, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
     /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
@@ -179,7 +229,8 @@ impl RunArguments {
     fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
         let device = self.device.clone().filter(|device| !device.eq_ignore_ascii_case("cpu"));
         let is_for_kernels = is_for_kernels || !self.op.is_empty() || device.is_some();
-        let named: Vec<String> = self.suite.iter().map(|name| name.trim().into()).collect();
+        let (guards, named): (Vec<String>, _) =
+            self.suite.iter().map(|name| name.trim().into()).partition(|name| name == GUARDS);
         let kernels = Kernels.name().to_owned();
         let selection = match otherwise {
             Selection::Touched if named.is_empty() && is_for_kernels => Selection::Named(vec![kernels]),
@@ -195,6 +246,7 @@ impl RunArguments {
         Ok(Audit {
             trees,
             selection,
+            guards: !guards.is_empty(),
             inputs: self.inputs.clone(),
             seed: self.seed,
             budget: Budget { cases: self.cases.map(u64::from), time: self.time },
@@ -217,10 +269,33 @@ impl AuditArguments {
     }
 }
 
+impl MutateArguments {
+    pub fn request(&self) -> Result<(Audit, Mutation)> {
+        ensure!(self.run.time.is_none(), "--time would make statuses depend on the machine; use --cases or --sample");
+        let trees = match (self.base.clone(), self.head.clone()) {
+            (None, head) if !self.file.is_empty() => Trees::One(head),
+            (base, head) => Trees::Two { base, head },
+        };
+        let mutation = Mutation {
+            files: self.file.clone(),
+            functions: self.function.clone(),
+            test: self.test.clone(),
+            env: self.env.clone(),
+            sample: self.sample,
+            rebuilds: self.rebuild,
+            searches: !self.no_search,
+        };
+        Ok((Audit { approve: self.approve.clone(), ..self.run.request(trees, Selection::Touched, false)? }, mutation))
+    }
+}
+
 impl CheckArguments {
     /// With one tree, every suite counts as touched.
     pub fn request(&self) -> Result<Audit> {
-        self.run.request(Trees::One(self.tree.clone()), Selection::Touched, self.dispatch_evidence.is_some())
+        let request =
+            self.run.request(Trees::One(self.tree.clone()), Selection::Touched, self.dispatch_evidence.is_some())?;
+        ensure!(!request.guards, "`guards` is about a change; for one tree, use `pinproof mutate --file`");
+        Ok(request)
     }
 
     pub fn ops(&self) -> &[Op] {

@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use arguments::{Arguments, CacheCommand, Command};
 use clap::Parser;
 use pinproof_audit::{Audit, Context, Error, Replayed, Written};
+use pinproof_mutate::hooks;
 use pinproof_reports::{Evidence, Verdict, terminal, text};
 use pinproof_scratch::Cache;
 use progress::Bar;
@@ -28,6 +29,11 @@ struct Answer {
 }
 
 fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some((_, words)) = words.split_first().filter(|(first, _)| *first == hooks::COMMAND) {
+        let ended = hooks::stand_in(words).inspect_err(|cause| _ = writeln!(io::stderr(), "pinproof: {cause}"));
+        return ended.unwrap_or(EXIT_NO_VERDICT).into();
+    }
     let arguments = Arguments::parse();
     // A closed pipe must not turn a verdict's exit code into another.
     ExitCode::from(match run(&arguments) {
@@ -53,14 +59,21 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<Answer> {
     match &arguments.command {
-        Command::Audit(options) => verdict(audit(arguments, &options.request()?, || Ok(()))?.0),
+        Command::Audit(options) => verdict(audit(arguments, "audit", &options.request()?, || Ok(()))?.0),
         Command::Check(options) => {
             let request = options.request()?;
             let open = |path| dispatch::Update::open(path, &request.platform);
             let (written, update) =
-                audit(arguments, &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
+                audit(arguments, "check", &request, || options.dispatch_evidence.as_deref().map(open).transpose())?;
             update.map(|update| update.write(&written, options.ops())).transpose()?;
             verdict(written)
+        }
+        Command::Mutate(options) => {
+            let (request, mutation) = options.request()?;
+            let output = request.claim_output("mutate")?;
+            verdict(in_context(arguments, |context| {
+                Ok(pinproof_audit::mutate(context, &request, &mutation, &output)?)
+            })?)
         }
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
@@ -77,8 +90,13 @@ fn run(arguments: &Arguments) -> Result<Answer> {
 }
 
 /// `prepare` runs once no earlier verdict is left, and before any time is spent.
-fn audit<T>(arguments: &Arguments, request: &Audit, prepare: impl FnOnce() -> Result<T>) -> Result<(Written, T)> {
-    let output = request.claim_output()?;
+fn audit<T>(
+    arguments: &Arguments,
+    command: &str,
+    request: &Audit,
+    prepare: impl FnOnce() -> Result<T>,
+) -> Result<(Written, T)> {
+    let output = request.claim_output(command)?;
     let prepared = prepare()?;
     Ok((in_context(arguments, |context| Ok(pinproof_audit::audit(context, request, &output)?))?, prepared))
 }

@@ -1,6 +1,6 @@
 //! A check turns two trees into findings. This is all that an audit knows of a suite.
 
-use crate::{Result, Suite, run};
+use crate::{Result, Samples, Suite, run};
 use pinproof_reports::Finding;
 use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
@@ -54,6 +54,8 @@ pub struct Plan<'a> {
     /// The ops that the run is narrowed to; empty for all.
     pub ops: &'a [String],
     pub inputs: &'a [UserCase],
+    /// Cases that were saved because they show what the generated ones miss.
+    pub corpus: &'a [Value],
     pub accepted: &'a [Accepted],
     pub progress: &'a dyn Progress,
 }
@@ -86,6 +88,12 @@ pub trait Check: Sync {
     fn input_extensions(&self) -> &'static [&'static str];
     fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
     fn run(&self, plan: &Plan) -> Result<Outcome>;
+
+    /// The cases that `run` would run, and more like them.
+    fn samples<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Samples + 'a>>;
+
+    /// What is wrong with a saved case.
+    fn flaw_of(&self, case: &Value) -> Option<String>;
 
     fn is_traced(&self) -> bool;
 
@@ -123,6 +131,14 @@ impl<S: Suite> Check for S {
 
     fn run(&self, plan: &Plan) -> Result<Outcome> {
         run::run(self, plan)
+    }
+
+    fn samples<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Samples + 'a>> {
+        Ok(Box::new(run::Run::new(self, plan)?))
+    }
+
+    fn flaw_of(&self, case: &Value) -> Option<String> {
+        serde_json::from_value::<S::Case>(case.clone()).err().map(|cause| cause.to_string())
     }
 
     fn is_traced(&self) -> bool {

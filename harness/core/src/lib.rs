@@ -13,6 +13,7 @@ mod suite;
 pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, UserCase};
 pub use choices::{Choices, Tape};
 pub use hints::Hints;
+pub use run::{Sample, Samples};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, narrow};

@@ -117,6 +117,7 @@ fn run_on(sides: &[Executable; 2]) -> Result<Outcome> {
         constants: &[],
         ops: &[],
         inputs: &[],
+        corpus: &[],
         accepted: &[],
         progress: &(),
     })

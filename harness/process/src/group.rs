@@ -30,6 +30,10 @@ impl Group {
         Ok(Self { leader })
     }
 
+    pub(crate) fn leader(&self) -> Pid {
+        Pid::from_child(&self.leader)
+    }
+
     pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
         (self.leader.stdin.take(), self.leader.stdout.take(), self.leader.stderr.take())
     }
@@ -37,14 +41,14 @@ impl Group {
     /// Waits for the child, then kills whatever it left running.
     pub fn wait(mut self) -> io::Result<ExitStatus> {
         // Left unreaped, the child keeps its id, so the kill cannot hit a stranger.
-        let pid = Pid::from_child(&self.leader);
+        let pid = self.leader();
         rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT))?;
         self.stop()
     }
 
     /// Gives the child this long to end by itself, and then stops the group.
     pub fn stop_after(&mut self, patience: Duration) -> io::Result<ExitStatus> {
-        let (pid, started) = (Pid::from_child(&self.leader), Instant::now());
+        let (pid, started) = (self.leader(), Instant::now());
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
         while waitid(WaitId::Pid(pid), options)?.is_none() && started.elapsed() < patience {
             std::thread::sleep(Duration::from_millis(2));
@@ -54,7 +58,7 @@ impl Group {
 
     /// Kills the group and returns how the child ended.
     pub fn stop(&mut self) -> io::Result<ExitStatus> {
-        let pid = Pid::from_child(&self.leader);
+        let pid = self.leader();
         let mut live = live();
         if let Some(position) = live.iter().position(|other| *other == pid) {
             live.swap_remove(position);

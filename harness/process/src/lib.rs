@@ -3,9 +3,13 @@
 //! Builds and probes run code under review. They get a scrubbed environment and resource limits,
 //! which guard against accidents. This is not a sandbox.
 
+mod bounded;
+mod environment;
 mod group;
 mod limits;
 
+pub use bounded::{Ended, Family, Usage};
+pub use environment::project_environment;
 pub use group::{Group, stop_on_signal};
 pub use limits::{Limits, obeying_modes};
 

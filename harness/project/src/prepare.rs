@@ -4,9 +4,9 @@ use crate::config::{CONFIG_DIR, Oracle, Script};
 use crate::oracle::{self, Edited};
 use crate::watch::Watch;
 use crate::{Error, Result};
-use pinproof_process::{Limits, confined};
+use pinproof_process::{Limits, confined, project_environment};
 use pinproof_scratch::build::{Executable, LineProtocol, Linkage};
-use pinproof_scratch::{Cache, ContentId, IoContext, Manifest};
+use pinproof_scratch::{Cache, ContentId, IoContext, Manifest, fixture};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -17,23 +17,6 @@ const SHELL: &str = "/bin/sh";
 const OWN_FILES: &str = ".pinproof/config";
 const LINKED_SUBJECT: &str = ".pinproof/subject";
 const COMMAND_LIMITS: Limits = Limits { cpu_seconds: Some(3600) };
-/// What toolchains need to find themselves and their packages.
-const TOOL_VARIABLES: &[&str] = &[
-    "HOME",
-    "CARGO_HOME",
-    "RUSTUP_HOME",
-    "RUSTUP_TOOLCHAIN",
-    "PUB_CACHE",
-    "PUB_HOSTED_URL",
-    "PYENV_ROOT",
-    "PYENV_VERSION",
-    "VIRTUAL_ENV",
-    "JAVA_HOME",
-    "GOPATH",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "CARGO_HTTP_CAINFO",
-];
 
 pub struct Tree<'a> {
     /// Every file of the side, in the cache.
@@ -42,6 +25,8 @@ pub struct Tree<'a> {
     pub side: &'a str,
     /// The subject's libraries, if the suite links them.
     pub linkage: Option<&'a Linkage>,
+    /// More variables for its commands.
+    pub environment: &'a [(String, OsString)],
 }
 
 pub struct Prepared {
@@ -64,7 +49,7 @@ impl Prepared {
     /// It is noted which of the files in `watched` the set-up and the probe open.
     pub fn new(script: &Script, tree: &Tree, watched: &BTreeSet<String>, cache: &Cache) -> Result<Self> {
         let edited = oracle::apply(script, tree.files, tree.side, cache)?;
-        let copy = Copy::new(script, &edited.files, tree.linkage, cache)?;
+        let copy = Copy::new(script, &edited.files, tree, cache)?;
         let lifted = edited.lifted.iter().map(|lifted| &lifted.to);
         let watch = Watch::new(&copy.top, watched.iter().chain(lifted)).at(&copy.top)?;
         copy.set_up()?;
@@ -87,6 +72,11 @@ impl Prepared {
         Ok(Self { executable, edited, watch })
     }
 
+    /// Takes the copy off the disk before the run ends.
+    pub fn clear(&self) {
+        self.executable.lines.iter().flat_map(|lines| &lines.hidden).for_each(|(folder, _)| fixture::remove(folder));
+    }
+
     pub fn opened(&self) -> BTreeSet<String> {
         self.watch.opened()
     }
@@ -101,7 +91,7 @@ impl Prepared {
         }
         let mut files = self.edited.files.clone();
         files.mount("", &tests);
-        let copy = Copy::new(script, &files, head.linkage, cache)?;
+        let copy = Copy::new(script, &files, head, cache)?;
         match copy.set_up() {
             Err(Error::Build { log, .. }) => Ok((false, log)),
             other => other
@@ -116,8 +106,8 @@ fn printed(output: &Output) -> String {
 }
 
 impl<'a> Copy<'a> {
-    fn new(script: &'a Script, files: &Manifest, linkage: Option<&'a Linkage>, cache: &Cache) -> Result<Self> {
-        let dir = script.definition.folder();
+    fn new(script: &'a Script, files: &Manifest, tree: &Tree<'a>, cache: &Cache) -> Result<Self> {
+        let (dir, linkage) = (script.definition.folder(), tree.linkage);
         if files.below(&dir).0.is_empty() {
             return Err(script.mistake("dir", format!("a side has no files in `{dir}`; name a folder of the project")));
         }
@@ -130,20 +120,9 @@ impl<'a> Copy<'a> {
         std::fs::create_dir_all(folder.join(OWN_FILES)).at(&folder)?;
 
         let temporary = cache.new_folder()?.canonicalize().at(cache.root())?;
-        let names = TOOL_VARIABLES.iter().copied().chain(script.definition.env.iter().map(String::as_str));
-        let passed = names.filter_map(|name| Some((name, std::env::var_os(name)?)));
-        let fixed = [
-            ("LC_ALL", OsString::from("C.UTF-8")),
-            ("GIT_CEILING_DIRECTORIES", cache.root().into()),
-            ("TMPDIR", temporary.clone().into()),
-            // The side's own modules come before any installed copy, and sets iterate alike on both sides.
-            ("PYTHONPATH", std::env::join_paths([&folder, &folder.join("src")]).unwrap_or_default()),
-            ("PYTHONHASHSEED", "0".into()),
-            ("PYTHONUNBUFFERED", "1".into()),
-        ];
-        let linked = linkage.map(|linkage| ("LD_LIBRARY_PATH", linkage.library_path.clone()));
-        let environment =
-            fixed.into_iter().chain(passed).chain(linked).map(|(name, value)| (name.into(), value)).collect();
+        let linked = linkage.map(|linkage| ("LD_LIBRARY_PATH".into(), linkage.library_path.clone()));
+        let mut environment = project_environment(&folder, &temporary, cache.root(), &script.definition.env);
+        environment.extend(linked.into_iter().chain(tree.environment.iter().cloned()));
         linkage
             .map(|linkage| std::os::unix::fs::symlink(&linkage.folder, folder.join(LINKED_SUBJECT)).at(&folder))
             .transpose()?;

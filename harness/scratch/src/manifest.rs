@@ -61,6 +61,15 @@ impl Manifest {
         self.0.extend(other.0.iter().map(|(path, entry)| (format!("{folder}{path}"), *entry)));
     }
 
+    /// The tree with this content in some of its files.
+    pub fn with_files(&self, files: &BTreeMap<String, Vec<u8>>, cache: &Cache) -> Result<Self> {
+        let mut tree = self.clone();
+        for (path, content) in files {
+            tree.0.insert(path.clone(), Entry { kind: Kind::File, id: cache.store(content)? });
+        }
+        Ok(tree)
+    }
+
     /// Paths that were added, removed or edited between the two trees.
     pub fn changed_paths<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
         self.paths().chain(other.paths()).filter(|path| self.0.get(*path) != other.0.get(*path)).collect()

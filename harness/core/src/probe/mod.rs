@@ -112,7 +112,7 @@ impl Probe {
     }
 
     /// A project's probe may take seconds to start, where ours forks.
-    pub(crate) fn is_slow_to_start(&self) -> bool {
+    pub fn is_slow_to_start(&self) -> bool {
         self.executable.lines.is_some()
     }
 
@@ -128,7 +128,7 @@ impl Probe {
         let emulation = if self.executable.runner.is_empty() { 1 } else { RUNNER_SLOWDOWN };
         let factor = emulation * if self.is_patient { PATIENCE } else { 1 };
         let replies = match self.process()? {
-            Running::Ours(process) => process.exchange(requests, factor)?,
+            Running::Ours(process) => process.exchange(requests, factor).inspect_err(|_| self.process = None)?,
             Running::Projects(probe) => probe.exchange(requests)?,
         };
         for (request, reply) in requests.iter().zip(&replies).filter(|(_, reply)| reply.ending == Ending::Exhausted) {
@@ -144,13 +144,13 @@ impl Probe {
     }
 
     /// Makes the next request meet a process that has served nothing, unless that is slow.
-    pub(crate) fn refresh(&mut self, is_patient: bool) -> Result<()> {
+    pub fn refresh(&mut self, is_patient: bool) -> Result<()> {
         self.is_patient = is_patient;
         if let Some(Running::Ours(process)) = &mut self.process { process.replace_worker() } else { Ok(()) }
     }
 
     /// The same, even if it is slow.
-    pub(crate) fn restart(&mut self, is_patient: bool) -> Result<()> {
+    pub fn restart(&mut self, is_patient: bool) -> Result<()> {
         if let Running::Projects(probe) = self.process()? {
             probe.restart()?;
         }

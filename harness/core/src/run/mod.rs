@@ -6,7 +6,10 @@ mod confirm;
 mod features;
 mod groups;
 mod rehearse;
+mod samples;
 mod search;
+
+pub use samples::{Sample, Samples};
 
 use crate::suite::finding_id;
 use crate::{Difference, Error, Hints, Outcome, Plan, Result, Suite};
@@ -32,7 +35,7 @@ pub struct Run<'a, S: Suite> {
     /// The features of base and of head.
     offered: [BTreeSet<String>; 2],
     hints: Hints,
-    /// The cases that are not generated: the user's, then the standing ones.
+    /// The cases that are not generated: the user's, the corpus, then the standing ones.
     inputs: Vec<S::Case>,
     benches: Benches<'a, S>,
 }
@@ -138,7 +141,7 @@ impl<'a, S: Suite> Run<'a, S> {
         let offered = benches.with(Bench::features)?;
         let mut hints = Hints::new(&offered[0] & &offered[1], plan.constants);
         (hints.head_features, hints.ops) = (offered[1].clone(), plan.ops.to_vec());
-        let given = plan.inputs.iter().map(|input| serde_json::from_value(input.case.clone()));
+        let given = plan.inputs.iter().map(|input| &input.case).chain(plan.corpus).cloned().map(serde_json::from_value);
         let inputs = [given.collect::<serde_json::Result<_>>()?, suite.standing_cases(&hints)?].concat();
         Ok(Self { suite, plan, offered, hints, inputs, benches })
     }

@@ -1,9 +1,11 @@
 //! pinproof.toml, with the files that its suites name.
 
+mod guards;
 mod mistakes;
 mod store;
 mod syntax;
 
+pub use guards::{DeclaredMutant, Fault, Guards};
 pub(crate) use mistakes::with_advice;
 pub use mistakes::{Text, nearest};
 pub use store::Store;
@@ -23,6 +25,7 @@ const PLACEHOLDERS: [&str; 3] = [CONFIG_DIR, "{cflags}", "{libs}"];
 pub struct Config {
     pub base: Option<String>,
     pub scripts: Vec<Script>,
+    pub guards: Guards,
 }
 
 /// One suite, as it is declared.
@@ -55,7 +58,7 @@ impl Config {
             script.gather(store, cache)?;
             scripts.push(script);
         }
-        Ok(Some(Self { base: file.base, scripts }))
+        Ok(Some(Self { base: file.base, scripts, guards: Guards::read(file.guards, &text, store, cache)? }))
     }
 }
 

@@ -19,6 +19,8 @@ pub struct File {
     pub base: Option<String>,
     #[serde(default)]
     pub suite: BTreeMap<Spanned<String>, Definition>,
+    #[serde(default)]
+    pub(super) guards: super::guards::Written,
 }
 
 #[derive(Deserialize)]

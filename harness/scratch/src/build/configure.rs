@@ -1,9 +1,10 @@
 //! Asking the subject's own CMake how each of its files is compiled.
 
-use super::{Folder, PROBE, SUBJECT, Toolchain, failure};
+use super::{Folder, PROBE, Recipe, SUBJECT, Toolchain, Unit, compile, failure};
 use crate::source::SubjectTree;
 use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
 use pinproof_process::{Limits, confined};
+use rayon::prelude::*;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -129,6 +130,24 @@ impl<'a> Project<'a> {
 
     pub fn read_text(&self, path: &str) -> Option<String> {
         Some(String::from_utf8_lossy(&fs::read(self.blob_path(path)?).ok()?).into_owned())
+    }
+
+    /// What the preprocessor makes of a unit, with the macros' definitions.
+    pub fn preprocessed(&self, unit: &Unit) -> Result<String> {
+        let command = [&unit.command[..], &["-E".into(), "-dD".into()]].concat();
+        let objects = compile::unit(self, &Unit { command, sources: unit.sources.clone() })?;
+        objects.iter().map(|object| Ok(String::from_utf8_lossy(&self.cache.read(object.id)?).into_owned())).collect()
+    }
+
+    /// The same for each unit of a recipe that `is_wanted`.
+    pub fn preprocessed_all(&self, recipe: &Recipe, is_wanted: impl Fn(&Unit) -> bool + Sync) -> Result<Vec<String>> {
+        self.add_files(&recipe.files)?;
+        recipe.units.par_iter().filter(|(_, unit)| is_wanted(unit)).map(|(_, unit)| self.preprocessed(unit)).collect()
+    }
+
+    /// Takes the build's files off the disk before the run ends.
+    pub fn clear(&self) {
+        self.folder().on_disk.take().into_iter().for_each(|(path, _)| crate::fixture::remove(&path));
     }
 
     /// Where the build's files are. The first call writes them.

@@ -12,10 +12,11 @@ mod toolchain;
 mod trace;
 mod widen;
 
+pub use compile::normalized;
 pub use configure::{Project, is_build_file};
 pub use platform::Platform;
 pub use shared::Linkage;
-pub use toolchain::Toolchain;
+pub use toolchain::{HOST, Toolchain};
 pub use trace::{Function, Line, Traced};
 
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};

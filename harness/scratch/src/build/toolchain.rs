@@ -5,7 +5,8 @@ use crate::{Error, Result};
 use serde::Serialize;
 use std::process::Command;
 
-const HOST: &str = env!("PINPROOF_TARGET");
+/// The triple of this machine.
+pub const HOST: &str = env!("PINPROOF_TARGET");
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Toolchain {

@@ -67,12 +67,9 @@ impl Traced {
 
         let mut traced = Self { executable, marks, sources, starts: BTreeSet::new() };
         traced.read_line_table()?;
-        let preprocessed = originals.into_par_iter().map(|mut unit| {
-            unit.command.extend(["-E", "-dD"].map(String::from));
-            project.cache.read(compile::unit(project, &unit)?[0].id)
-        });
+        let preprocessed = originals.par_iter().map(|unit| project.preprocessed(unit));
         for text in preprocessed.collect::<Result<Vec<_>>>()? {
-            traced.read_preprocessed(&String::from_utf8_lossy(&text));
+            traced.read_preprocessed(&text);
         }
         Ok(Some(traced))
     }

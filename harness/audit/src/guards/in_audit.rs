@@ -1,0 +1,86 @@
+//! The `guards` suite: how many of the changed guards an audit's own cases reach and kill.
+
+use super::targets::{self, Targets};
+use super::{Campaign, Score};
+use crate::policy::Policy;
+use crate::session::Session;
+use crate::sides::Resolved;
+use crate::{Result, Selection};
+use pinproof_core::UserCase;
+use pinproof_mutate::Mutant;
+use pinproof_reports::{GUARDS, SuiteReport, SuiteStatus};
+use pinproof_scratch::build::Toolchain;
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+/// How many mutants are tried where survivors only advise.
+const SAMPLE: usize = 50;
+
+pub struct InAudit<'a> {
+    pub session: &'a Session<'a>,
+    pub sides: &'a [Resolved; 2],
+    pub policy: &'a Policy,
+    pub toolchain: &'a Toolchain,
+    pub inputs: &'a BTreeMap<&'static str, Vec<UserCase>>,
+}
+
+impl InAudit<'_> {
+    pub fn run(&self) -> Result<Score> {
+        let (Session { context, request, change, ran, .. }, guards, head) =
+            (self.session, &self.policy.guards, &self.sides[1]);
+        let idle =
+            |status, reason: &str| Ok(Score { report: SuiteReport::idle(GUARDS, status, reason), mutants: Vec::new() });
+        let is_due = !matches!(request.selection, Selection::Named(_))
+            && change.in_project().iter().any(|path| guards.blocks_in(path));
+        if !request.guards && !is_due {
+            return idle(SuiteStatus::NotSelected, "not named by --suite");
+        }
+        let folder = head.snapshot.subject_folder.as_deref().unwrap_or_default();
+        // A sample is spent on what some killer can see.
+        let is_in_sight = |path: &str| {
+            ran.iter().any(|ran| match context.project_suite(ran.check) {
+                Some(suite) => suite.script.definition.is_about(path),
+                None => path.strip_prefix(folder).is_some_and(|inner| ran.examined.contains(inner)),
+            })
+        };
+        let targets = Targets::changed(context, self.sides, change, |path| {
+            guards.blocks_in(path) || (request.guards && (guards.test.is_some() || is_in_sight(path)))
+        })?;
+        let (mut mutants, mut caveats) = targets.mutants(guards, head)?;
+        let (all, blocks) = (mutants.len(), |mutant: &Mutant| guards.blocks_in(&mutant.source.path));
+        targets::sample(&mut mutants, guards.sample.map_or(SAMPLE, NonZeroUsize::get), request.seed, blocks);
+        if mutants.is_empty() {
+            return idle(SuiteStatus::NotApplicable, "no changed line that a suite or test command sees holds a guard");
+        }
+        caveats.extend(
+            (mutants.len() < all)
+                .then(|| format!("{} of the {all} mutants in the changed lines were tried", mutants.len())),
+        );
+        let campaign = Campaign {
+            context,
+            request,
+            head,
+            tree: self.session.trees[1],
+            toolchain: self.toolchain,
+            guards,
+            output: self.session.output,
+            inputs: self.inputs,
+            suites: ran.iter().map(|ran| (ran.check, ran.constants.clone())).collect(),
+            test: guards.test.as_deref(),
+            folder: String::new(),
+            passed: guards.env.clone(),
+            searches: false,
+            rebuilds: false,
+        };
+        let mut score = match campaign.run(&mutants, blocks)? {
+            Ok(score) => score,
+            Err(reason) => return idle(SuiteStatus::Failed, &reason),
+        };
+        score.report.caveats.extend(caveats);
+        if let Some(file) = score.unbuilt_files().into_iter().find(|file| guards.blocks_in(file)) {
+            (score.report.status, score.report.reason) =
+                (SuiteStatus::Failed, format!("no suite or test command builds the changed guards of {file}"));
+        }
+        Ok(score)
+    }
+}

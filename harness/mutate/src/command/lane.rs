@@ -1,0 +1,218 @@
+//! One copy of the tree, in which the test command runs.
+
+use super::TestCommand;
+use super::verdict::{self, UNBOUNDED};
+use crate::blame::Diagnostic;
+use crate::board::{self, Board};
+use crate::hooks::Hooks;
+use crate::lab::Trial;
+use crate::{Error, Fate, Files, Language, Result};
+use pinproof_process::{Ended, Family, Limits, Usage, confined, project_environment};
+use pinproof_scratch::{Cache, Manifest, fixture};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use walkdir::WalkDir;
+
+/// A file's size and time; `None` for a folder.
+type Stamp = Option<(u64, SystemTime)>;
+
+pub struct Lane<'a> {
+    tests: &'a TestCommand<'a>,
+    cache: &'a Cache,
+    /// It holds the copy, its temporary files and the stand-ins.
+    folder: PathBuf,
+    top: PathBuf,
+    pub hooks: Hooks,
+    pub board: Board,
+    pub environment: Vec<(String, OsString)>,
+    family: Family,
+    /// The files that differ from the tree's.
+    edits: Files,
+    /// What was there after the last run of the unchanged code.
+    sound: HashMap<PathBuf, Stamp>,
+    /// What that run used, printed, and had compilers refuse.
+    pub usual: Option<(Ended, Vec<Diagnostic>)>,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(tests: &'a TestCommand<'a>, trial: &Trial) -> Result<Self> {
+        let folder = tests.cache.new_folder()?.canonicalize()?;
+        let (top, temporary) = (folder.join("tree"), folder.join("tmp"));
+        tests.files.lay_out(tests.cache, &top)?;
+        fs::create_dir(&temporary)?;
+        let (hooks, for_hooks) = Hooks::install(folder.join("hooks"), trial.mutants)?;
+        let board = Board::new(&folder, trial.mutants.len())?;
+        let mut environment =
+            project_environment(&top.join(&tests.folder), &temporary, tests.cache.root(), tests.passed);
+        environment.extend(for_hooks);
+        // Python would take a mutant of the same size, written in the same second, for the file that it has compiled.
+        environment.extend([
+            ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
+            (board::VARIABLE.into(), board.path.clone().into()),
+        ]);
+        let (family, edits, sound) = Default::default();
+        Ok(Self {
+            tests,
+            cache: tests.cache,
+            folder,
+            top,
+            hooks,
+            board,
+            environment,
+            family,
+            edits,
+            sound,
+            usual: None,
+        })
+    }
+
+    /// Takes over what cargo has built in another lane, so that dependencies are built once.
+    pub fn borrow_target(&self, other: &Self) -> Result<()> {
+        let target = Path::new(&self.tests.folder).join("target");
+        if other.top.join(&target).join("CACHEDIR.TAG").exists() {
+            pinproof_process::run(
+                std::process::Command::new("cp").arg("-a").args([other.top.join(&target), self.top.join(&target)]),
+                b"",
+            )?;
+            self.touch(|_| true)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the copy the tree with these files. `stray_board` if they hold switches.
+    pub fn write(&mut self, files: &Files, stray_board: Option<&Path>) -> Result<()> {
+        let before = std::mem::replace(&mut self.edits, files.clone());
+        let changed: Vec<&String> =
+            before.keys().chain(files.keys()).filter(|path| before.get(*path) != files.get(*path)).collect();
+        changed.iter().try_for_each(|path| self.restore(path))?;
+        // A makefile need not know which sources include a header.
+        let is_c = |path: &str| Language::of(path, b"").is_some_and(Language::is_c_family);
+        if changed
+            .iter()
+            .any(|path| is_c(path) && path.rsplit('.').next().is_some_and(|ending| ending.starts_with('h')))
+        {
+            self.touch(is_c)?;
+        }
+        Ok(self.hooks.begin(stray_board)?)
+    }
+
+    fn touch(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let files = self.tests.files.paths().filter(|path| is_wanted(path)).map(|path| self.top.join(path));
+        Ok(files
+            .filter(|path| !path.is_symlink() && path.is_file())
+            .try_for_each(|path| File::open(path)?.set_modified(SystemTime::now()))?)
+    }
+
+    fn restore(&mut self, path: &str) -> Result<()> {
+        let place = self.top.join(path);
+        let _ = fs::remove_file(&place);
+        let entry = self.tests.files.0.get(path).map(|entry| (path.to_owned(), *entry));
+        let edit = self.edits.get_key_value(path).map(|(path, text)| (path.clone(), text.clone()));
+        Manifest::from_iter(entry)
+            .with_files(&edit.into_iter().collect(), self.cache)?
+            .lay_out(self.cache, &self.top)?;
+        // The clock that stamps files is coarser, and could make this one look no newer than what was just built.
+        if !place.is_symlink() {
+            File::open(&place)?.set_modified(SystemTime::now())?;
+        }
+        self.sound.insert(place.clone(), stamp(&place));
+        Ok(())
+    }
+
+    fn listing(&self) -> HashMap<PathBuf, Stamp> {
+        let is_own =
+            |item: &walkdir::DirEntry| !item.file_type().is_dir() || !item.path().join("CACHEDIR.TAG").exists();
+        let items = [&self.top, &self.folder.join("tmp")]
+            .map(WalkDir::new)
+            .into_iter()
+            .flat_map(|walk| walk.into_iter().filter_entry(is_own));
+        items.flatten().map(|item| (item.path().to_owned(), stamp(item.path()))).collect()
+    }
+
+    /// Undoes what a mutant did to the copy, so that the next one is not blamed for it.
+    pub fn tidy(&mut self) -> Result<()> {
+        let now = self.listing();
+        for (path, stamp) in now.iter().filter(|(path, _)| !self.sound.contains_key(*path)) {
+            if stamp.is_some() { _ = fs::remove_file(path) } else { fixture::remove(path) }
+        }
+        let is_damaged = |path: &&str| {
+            let place = self.top.join(path);
+            self.sound.get(&place).is_some_and(|stamp| now.get(&place) != Some(stamp))
+        };
+        let damaged: Vec<&str> = self.tests.files.paths().filter(is_damaged).collect();
+        fs::create_dir_all(self.folder.join("tmp"))?;
+        damaged.into_iter().try_for_each(|path| self.restore(path))
+    }
+
+    fn run(&self, most: &Usage) -> Result<(Ended, Vec<Diagnostic>)> {
+        let mut shell = confined("/bin/sh", Limits { cpu_seconds: None });
+        shell
+            .args(["-c", self.tests.command])
+            .envs(self.environment.iter().cloned())
+            .current_dir(self.top.join(&self.tests.folder));
+        let mut ended = self.family.run(shell, most)?;
+        ended.output = ended.output.replace(&format!("{}/", self.top.display()), "");
+        Ok((ended, self.hooks.take_errors()))
+    }
+
+    /// Runs code that should pass, and sets the limits by it. If it does not pass, returns the compilers' errors and why.
+    pub fn calibrate(&mut self) -> Result<Option<(Vec<Diagnostic>, Error)>> {
+        let (ended, mut errors) = self.run(&UNBOUNDED)?;
+        if ended.status.is_ok_and(|status| status.success()) {
+            (self.sound, self.usual) = (self.listing(), Some((ended, errors)));
+            return Ok(None);
+        }
+        errors.extend(errors.is_empty().then(|| Diagnostic::all_in(&ended.output)).into_iter().flatten());
+        let reason =
+            format!("`{}` must pass on the unchanged code, and {}", self.tests.command, verdict::complaint(&ended));
+        Ok(Some((errors, Error::Baseline { reason, log: ended.output })))
+    }
+
+    /// What one run says of the code as it is now.
+    pub fn attempt(&mut self, trial: &Trial) -> Result<Fate> {
+        let (usual, usual_errors) = self.usual.as_ref().expect("a lane is calibrated first");
+        let (ended, errors) = self.run(&verdict::bounds(&usual.usage))?;
+        let is_source =
+            |file: &str| self.edits.keys().any(|path| Path::new(file).file_name() == Path::new(path).file_name());
+        let languages = trial
+            .mutants
+            .iter()
+            .filter(|mutant| self.edits.contains_key(&mutant.source.path))
+            .filter_map(|mutant| mutant.source.language);
+        let printed = || {
+            languages
+                .take(1)
+                .find_map(|language| language.build_error_in(&ended.output, is_source))
+                .filter(|line| !usual.output.contains(line))
+        };
+        let is_new = |error: &Diagnostic| usual_errors.iter().all(|usual| usual.message != error.message);
+        let fate = match verdict::kill(&ended, true, self.board.read()?.is_spent, || {
+            verdict::failed_test(&ended.output).unwrap_or(self.tests.command.into())
+        }) {
+            None => Fate::Survived(None),
+            Some(kill) => errors
+                .into_iter()
+                .find(is_new)
+                .map(|error| error.message)
+                .or_else(|| printed().map(String::from))
+                .map_or(Fate::Killed(kill), Fate::Unviable),
+        };
+        self.tidy().map(|()| fate)
+    }
+}
+
+impl Drop for Lane<'_> {
+    fn drop(&mut self) {
+        fixture::remove(&self.folder);
+    }
+}
+
+fn stamp(path: &Path) -> Stamp {
+    fs::symlink_metadata(path)
+        .ok()
+        .filter(|data| !data.is_dir())
+        .and_then(|data| Some((data.len(), data.modified().ok()?)))
+}

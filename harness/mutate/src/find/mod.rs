@@ -1,0 +1,99 @@
+//! Finding the guards of a file, and making their mutants.
+
+mod operators;
+mod tags;
+mod words;
+
+use crate::mutant::{Mutant, Source};
+use operators::{Change, Operators};
+use pinproof_reports::text;
+use pinproof_scratch::ContentId;
+use std::collections::HashMap;
+use std::sync::Arc;
+use tags::{Tagged, ancestors};
+
+const SHOWN_CHARACTERS: usize = 160;
+
+#[derive(Default)]
+pub struct Found {
+    /// In the order of the text.
+    pub mutants: Vec<Mutant>,
+    /// The lines that the grammar could not read. Guards there may be missed.
+    pub unread: Vec<u32>,
+}
+
+pub fn find(source: &Arc<Source>) -> Found {
+    let Some(language) = source.language else { return Found::default() };
+    let tree = tags::parse(language, &source.text);
+    let tagged = Tagged::new(source, language, &tree);
+    let operators = Operators { tree: &tagged, language };
+    let is_aside = |node| {
+        ancestors(node).any(|own| tagged.is(own, "skipped") || operators.is_log(own))
+            || operators.decides_only_logging(node)
+    };
+    let mutant = |Change { operator, node, range, shape, original, replacement }: Change| {
+        let function = ancestors(node).find(|own| tagged.is(*own, "function"));
+        let name = function.and_then(|function| tagged.part(function, "name")).map(|name| tagged.text(name));
+        // A C declarator has its parameters and stars with it.
+        let plain = |name: String| name.split('(').next().unwrap_or_default().trim_matches(['*', '&', ' ']).to_owned();
+        Mutant {
+            id: String::new(),
+            source: source.clone(),
+            lines: node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1,
+            function: name.map(plain),
+            operator,
+            original: on_one_line(&original),
+            replacement: on_one_line(&replacement),
+            range,
+            shape,
+            scope: function.map_or(0..source.text.len(), |function| function.byte_range()),
+            is_fixed: ancestors(node).any(|own| tagged.is(own, "fixed")),
+        }
+    };
+    let changes = tagged.all().flat_map(|(tag, node)| operators.on(tag, node));
+    let mut mutants: Vec<Mutant> =
+        changes.filter(|change| !change.node.has_error() && !is_aside(change.node)).map(mutant).collect();
+    mutants.sort_by_key(|mutant| mutant.range.start);
+    name(&mut mutants);
+    let line = |offset: usize| 1 + source.text[..offset].iter().filter(|byte| **byte == b'\n').count() as u32;
+    let unread = tags::errors(tree.root_node()).into_iter().flat_map(|error| line(error.start)..=line(error.end));
+    Found { mutants, unread: unread.collect() }
+}
+
+pub(crate) fn on_one_line(code: &str) -> String {
+    text::line(&code.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_CHARACTERS)
+}
+
+/// Twins in one function are told apart by their order. Their number counts too, so that a declaration lapses,
+/// and does not pass to another guard, when one is added.
+pub(crate) fn name(mutants: &mut [Mutant]) {
+    let key = |mutant: &Mutant| {
+        let code =
+            [&mutant.code(), &mutant.original, &mutant.replacement].map(|code| code.replace(char::is_whitespace, ""));
+        ContentId::of_value(&(&mutant.source.name, &mutant.function, mutant.operator, code))
+    };
+    let mut twins = HashMap::<_, Vec<&mut Mutant>>::new();
+    mutants.iter_mut().for_each(|mutant| twins.entry(key(mutant)).or_default().push(mutant));
+    for (key, twins) in twins {
+        let count = twins.len();
+        for (place, mutant) in twins.into_iter().enumerate() {
+            mutant.id = format!("m-{}", &ContentId::of_value(&(key, place, count)).to_string()[..10]);
+        }
+    }
+}
+
+/// Where a prelude may go: after a byte-order mark, a `#!` line and whatever else must come first.
+pub(crate) fn header_end(source: &Source) -> usize {
+    let mark = if source.text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let script_line = if source.text.starts_with(b"#!") { source.line_around(0).len() + 1 } else { mark };
+    let Some(language) = source.language.filter(|language| !language.is_c_family()) else { return mark };
+    let tree = language.parse(&source.text);
+    let headers = Tagged::new(source, language, &tree);
+    headers.all().filter(|(tag, _)| *tag == "header").map(|(_, node)| node.end_byte()).fold(script_line, usize::max)
+}
+
+/// Whether `text` has more that its grammar cannot read than the source has.
+pub(crate) fn breaks_syntax(source: &Source, text: &[u8]) -> bool {
+    let has_error = |text| source.language.is_some_and(|language| language.parse(text).root_node().has_error());
+    has_error(text) && !has_error(&source.text)
+}

@@ -1,0 +1,2 @@
+(if_statement condition: (parenthesized_expression (_) @condition))
+(while_statement condition: (parenthesized_expression (_) @loop))
