@@ -1,6 +1,6 @@
 //! One mutant against the unchanged code, on cases whose right replies are known.
 
-use crate::{Kill, Result};
+use crate::{Error, Kill, Result};
 use pinproof_core::probe::{Ending, Probe, Reply, Request};
 use pinproof_core::{Error as ProbeError, Sample, Samples, Shrinker};
 use pinproof_reports::text;
@@ -59,8 +59,16 @@ pub struct Duel<'a, P> {
 }
 
 impl<P: Pair> Duel<'_, P> {
-    /// The first of the cases that kills.
-    pub fn first_kill<'k>(&mut self, mut cases: &[&'k Known]) -> Result<Option<(&'k Known, Kill)>> {
+    /// The first of the cases that kills. A mutant that calls code which the build left out is given up, since
+    /// building all that mutants stray into would take in the whole subject.
+    pub fn first_kill<'k>(&mut self, cases: &[&'k Known]) -> Result<Option<(&'k Known, Kill)>> {
+        match self.try_in_turn(cases) {
+            Err(Error::Probe(ProbeError::Unbuilt { .. })) => Ok(None),
+            other => other,
+        }
+    }
+
+    fn try_in_turn<'k>(&mut self, mut cases: &[&'k Known]) -> Result<Option<(&'k Known, Kill)>> {
         while let Some((place, has_hung)) = self.first_suspect(cases)? {
             if let Some(kill) = self.confirm(&cases[place].sample, has_hung)? {
                 return Ok(Some((cases[place], kill)));
