@@ -14,11 +14,17 @@ fn evidence_full_of(text: &str) -> Evidence {
         "base": observation(""), "head": observation(text), "count": 1, "others": [text],
         "base_unstable": false, "accepted": false, "drifted": false, "reason": text, "note": text, "inputs": [text],
     });
+    let mutant = |status: &str| {
+        json!({
+            "id": text, "file": text, "line": 1, "column": 1, "code": text, "operator": "declared", "original": text,
+            "replacement": text, "status": status, "saved": text, "reason": text, "blocks": status == "survived",
+        })
+    };
     let evidence = json!({
         "schema_version": 1, "verdict": "blocked", "seed": 0, "exact": false, "base": side, "head": side,
         "environment": { "pinproof": "", "compiler": text, "flags": [], "cpu": text, "os": "" },
         "suites": [{ "name": "toy", "status": "failed", "reason": text, "cases": 0, "seconds": 0.0, "features": {}, "unusable_inputs": [text] }],
-        "findings": [finding], "mutants": [], "gates": [], "uncovered": [text], "change_unexamined": false,
+        "findings": [finding], "mutants": (["survived", "unreached", "equivalent"].map(mutant)), "gates": [], "uncovered": [text], "change_unexamined": false,
     });
     serde_json::from_value(evidence).unwrap()
 }

@@ -173,7 +173,7 @@ fn gather(
     }
 
     let score = InAudit { session: &session, sides, policy, toolchain: &toolchain, inputs: &inputs }.run()?;
-    suites.push(score.report);
+    suites.insert(context.checks.len() - context.project_suites.len(), score.report);
 
     let Session { mut findings, change, mut gates, .. } = session;
     findings.iter_mut().for_each(|finding| acceptances.explain(finding));

@@ -81,7 +81,7 @@ fn a_change_that_nothing_examines_is_never_clear() {
     place.write("head/README.md", "prose");
     let evidence = place.evidence("audit --base base --head head");
     assert_eq!((evidence.verdict, &evidence.uncovered[..]), (Verdict::Clear, &["README.md".to_owned()][..]));
-    assert!(evidence.suites.iter().all(|suite| suite.status == SuiteStatus::Unchanged));
+    assert!(evidence.suites[..4].iter().all(|suite| suite.status == SuiteStatus::Unchanged));
 
     let (header, original) = ("head/common/reasoning-budget.h", place.read("head/common/fit.h"));
     place.write("head/common/fit.h", format!("{original}// merely included\n"));

@@ -3,9 +3,11 @@
 mod bump;
 mod faults;
 mod fork;
+mod guards;
 mod inputs;
 mod kernels;
 mod loader;
+mod mutate;
 mod naming;
 mod outcomes;
 mod platforms;

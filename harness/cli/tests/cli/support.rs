@@ -1,6 +1,6 @@
 //! A folder to work in, copies of llama.cpp to edit, and runs of the binary.
 
-use pinproof_reports::{Evidence, Finding};
+use pinproof_reports::{Evidence, Finding, Mutant};
 use pinproof_scratch::Cache;
 use pinproof_scratch::source::Source;
 use std::fs;
@@ -115,4 +115,16 @@ pub fn lines<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<String>
         format!("{} at {}: {title} | {} | {}", class.name(), signature.site, base.summary, head.summary)
     };
     findings.into_iter().map(line).collect()
+}
+
+/// One line for each mutant: "LINE CHANGE: STATUS", then its answer or its killer.
+pub fn fates(evidence: &Evidence) -> Vec<String> {
+    let line = |mutant: &Mutant| {
+        let Mutant { line, original, replacement, killed_by, .. } = mutant;
+        let words = serde_json::json!([mutant.status, mutant.answer]);
+        let status: Vec<&str> = [0, 1].into_iter().filter_map(|place| words[place].as_str()).collect();
+        let killer = killed_by.as_ref().map(|killer| format!(" by {killer}")).unwrap_or_default();
+        format!("{line} {original} -> {replacement}: {}{killer}", status.join(", "))
+    };
+    evidence.mutants.iter().map(line).collect()
 }

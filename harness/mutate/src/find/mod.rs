@@ -2,6 +2,8 @@
 
 mod operators;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use crate::mutant::{Mutant, Source};
