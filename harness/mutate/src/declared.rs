@@ -44,8 +44,10 @@ impl Declared<'_> {
         let common = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
             pairs.take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
         };
-        let start = common(&mut before.chars().zip(after.chars()));
+        // Whole lines, which say more in a report.
+        let start = source.line_start(common(&mut before.chars().zip(after.chars())));
         let tail = common(&mut before[start..].chars().rev().zip(after[start..].chars().rev()));
+        let tail = tail - before[before.len() - tail..].find('\n').unwrap_or(tail);
         let (range, new) = (start..before.len() - tail, &after[start..after.len() - tail]);
         let line = |offset: usize| 1 + before[..offset].matches('\n').count() as u32;
         let mut mutant = [Mutant {

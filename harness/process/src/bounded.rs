@@ -169,7 +169,9 @@ mod tests {
         let time = Duration::from_millis(300);
         let mut command = Command::new("sh");
         command.args(["-c", script]);
-        Family::default().run(command, &Usage { cpu: time, idle: time, memory_bytes: 100 << 20, processes: 20 }).unwrap()
+        Family::default()
+            .run(command, &Usage { cpu: time, idle: time, memory_bytes: 100 << 20, processes: 20 })
+            .unwrap()
     }
 
     #[test]

@@ -2,12 +2,14 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod guards;
 mod kernels;
 mod project;
 mod recall;
 mod speed;
 #[path = "../../tests/cli/support.rs"]
 mod support;
+mod switches;
 mod throughput;
 
 const SECTIONS: &[(&str, fn())] = &[
@@ -24,6 +26,12 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-alarms", kernels::alarms),
     ("matrix", project::matrix),
     ("million", project::million),
+    ("guards-naming", guards::naming),
+    ("guards-llama", guards::llama),
+    ("guards-own", guards::own_judges),
+    ("rebuild-cpp", switches::against_rebuilds_of_cpp),
+    ("rebuild-rust", switches::against_rebuilds_of_rust),
+    ("mutation-peers", switches::against_peers),
 ];
 
 fn main() {

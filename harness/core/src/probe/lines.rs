@@ -227,7 +227,7 @@ impl LineProbe {
             (None, Some(error)) => (Ending::Threw(self.without_paths(&error)), String::new()),
             _ => return Err("needs either `output` or `error`".into()),
         };
-        Ok(Reply { ending, payload: payload.into(), was_slow: false })
+        Ok(Reply::new(ending, payload.into()))
     }
 
     fn without_paths(&self, text: &str) -> String {
@@ -255,7 +255,7 @@ impl LineProbe {
                 self.broken(request, &format!("exited without an answer ({status}), {} times so far", self.exits))
             );
         }
-        Ok(Reply { ending: Ending::Crashed(status.to_string()), payload: Vec::new(), was_slow: false })
+        Ok(Reply::new(Ending::Crashed(status.to_string()), Vec::new()))
     }
 
     fn broken(&self, request: &Request, cause: &str) -> Error {

@@ -42,6 +42,11 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// One that came well within its limit.
+    pub fn new(ending: Ending, payload: Vec<u8>) -> Self {
+        Self { ending, payload, was_slow: false }
+    }
+
     pub fn same_as(&self, other: &Self) -> bool {
         self.ending == other.ending && self.payload == other.payload
     }

@@ -65,8 +65,12 @@ impl Hooks {
         let inherited = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([hooks.scripts()].into_iter().chain(env::split_paths(&inherited)))
             .map_err(io::Error::other)?;
-        let for_cargo =
-            [("RUSTC_WRAPPER", RUSTC_WRAPPER), ("CARGO_PROFILE_DEV_DEBUG", "0"), ("CARGO_PROFILE_TEST_DEBUG", "0"), ("CARGO_BUILD_RUSTDOCFLAGS", "--cap-lints=allow")];
+        let for_cargo = [
+            ("RUSTC_WRAPPER", RUSTC_WRAPPER),
+            ("CARGO_PROFILE_DEV_DEBUG", "0"),
+            ("CARGO_PROFILE_TEST_DEBUG", "0"),
+            ("CARGO_BUILD_RUSTDOCFLAGS", "--cap-lints=allow"),
+        ];
         let for_cargo = for_cargo.into_iter().filter(|_| has_rust).map(|(name, value)| (name.into(), value.into()));
         Ok((hooks, [("PATH".into(), path)].into_iter().chain(for_cargo).collect()))
     }

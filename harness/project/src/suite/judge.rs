@@ -68,3 +68,46 @@ fn relation(base: &Value, head: &Value) -> &'static str {
         _ => "another value",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A text in capitals is an exception.
+    fn told(sides: [&str; 2]) -> Vec<String> {
+        let reply = |text: &str| match text {
+            "EXIT" => Reply::new(Ending::Crashed("3".into()), "1".into()),
+            _ if text.starts_with(char::is_uppercase) => Reply::new(Ending::Threw(text.into()), Vec::new()),
+            _ => Reply::new(Ending::Returned, format!("{text}\n12345678901234567890").into()),
+        };
+        let line = |Contrast { field, kinds, observations: [base, head] }: Contrast| {
+            format!("{}: {} | {} | {}", field.unwrap_or_default(), kinds[1], base.summary, head.summary)
+        };
+        contrasts(&sides.map(reply)).into_iter().map(line).collect()
+    }
+
+    #[test]
+    fn equal_answers_have_no_contrast() {
+        for answer in ["1", "{\"a\":1}", "E", "EXIT"] {
+            assert_eq!(told([answer; 2]), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn each_kind_of_change_is_named() {
+        for (sides, expected) in [
+            (["1", "2"], ": returns another value | 1 | 2"),
+            (["1", "null"], ": returns another type | 1 | null"),
+            (["[1,2]", "[2,1]"], ": returns another order | [1,2] | [2,1]"),
+            (["[1]", "[1,1]"], ": returns more items | [1] | [1,1]"),
+            (["[1,2]", "[2]"], ": returns fewer items | [1,2] | [2]"),
+            (["[1]", "[2]"], ": returns other items | [1] | [2]"),
+            (["{\"a\":1}", "{\"b\":1}"], ": returns other fields | {\"a\":1} | {\"b\":1}"),
+            (["{\"a\":1,\"b\":[]}", "{\"a\":1,\"b\":[1]}"], "b: returns more items | [] | [1]"),
+            (["1", "E"], ": throws E | 1 | throws E"),
+            (["E", "EXIT"], ": exits without an answer (3) | throws E | exits without an answer (3)"),
+        ] {
+            assert_eq!(told(sides), [expected]);
+        }
+    }
+}
