@@ -10,6 +10,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
+/// Errors that a mutant's code can have because it stands beside the original.
+const OF_THE_SWITCH: [&str; 3] = ["incompatible types", "move", "borrow"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
@@ -71,9 +74,8 @@ pub fn blame(errors: &[Diagnostic], files: &BTreeMap<String, Switched>, mutants:
         let places: Vec<(&Switched, usize)> =
             error.locations.iter().filter_map(|location| offset_of(location, files)).collect();
         match places.iter().find_map(|(file, offset)| Some((hit(file, *offset)?, *offset))) {
-            // Two arms that disagree may each be right alone.
             Some(((number, placed), offset))
-                if holds(&placed.own, offset) && !error.message.contains("incompatible types") =>
+                if holds(&placed.own, offset) && !OF_THE_SWITCH.iter().any(|words| error.message.contains(words)) =>
             {
                 blamed.entry(number).or_insert(Blame::Unviable(error.message.clone()));
             }
@@ -126,7 +128,7 @@ fn nearby(places: &[(&Switched, usize)], mutants: &[Mutant]) -> Vec<usize> {
         let original = offset.saturating_sub(file.start + earlier.map(Range::len).sum::<usize>());
         let all: Vec<usize> =
             file.placed.keys().copied().filter(|number| mutants[*number].scope.contains(&original)).collect();
-        let changes_flow = |number: &usize| matches!(mutants[*number].shape, Shape::Skip | Shape::Binding { .. });
+        let changes_flow = |number: &usize| matches!(mutants[*number].shape, Shape::Skip(_) | Shape::Binding { .. });
         Some(all.iter().copied().filter(changes_flow).collect::<Vec<_>>())
             .filter(|some| !some.is_empty())
             .unwrap_or(all)

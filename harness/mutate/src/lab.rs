@@ -52,7 +52,7 @@ impl Trial<'_> {
         self.lab.progress.stage(&format!("{}: {name}", self.killer), 0);
     }
 
-    fn fate(&self, number: usize) -> Option<Fate> {
+    pub(crate) fn fate(&self, number: usize) -> Option<Fate> {
         self.lab.journal.get(&self.killer, &self.mutants[number].id)
     }
 

@@ -45,7 +45,8 @@ pub(crate) enum Shape {
         new: String,
         is_repeatable: bool,
     },
-    Skip,
+    /// A statement gives way to another, or to none.
+    Skip(String),
     /// A handler throws again what it caught, which has this name.
     Rethrow(String),
     /// `if (T name = …)` in C++ is never taken.
@@ -91,7 +92,11 @@ impl Mutant {
 
     /// Whether a switch can tell that its value changed, and not only that it ran.
     pub(crate) fn tells_change(&self) -> bool {
-        !matches!(self.shape, Shape::Choose { is_repeatable: false, .. })
+        match self.shape {
+            Shape::Choose { is_repeatable, .. } => is_repeatable,
+            Shape::Skip(_) => self.operator != Operator::RemoveAssertion,
+            _ => true,
+        }
     }
 
     pub fn code(&self) -> String {

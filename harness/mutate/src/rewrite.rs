@@ -57,11 +57,16 @@ pub fn edited(mutant: &Mutant) -> Files {
     [(mutant.source.path.clone(), assemble(&mutant.source, vec![(0, mutant, pieces)], "", 0).text)].into()
 }
 
-/// The file with an unknown name in the mutant's place.
+/// The file with something in the mutant's place that does not compile.
 pub fn poisoned(mutant: &Mutant) -> Files {
     // Rust parses even the code that it leaves out.
-    let is_block = matches!(mutant.shape, Shape::Skip | Shape::Rethrow(_) | Shape::Binding { .. });
-    let poison = if is_block { "{ pinproof_poison; }" } else { " pinproof_poison " };
+    let is_block = matches!(mutant.shape, Shape::Skip(_) | Shape::Rethrow(_) | Shape::Binding { .. });
+    let poison = match mutant.source.language {
+        // In a macro that `#if` reads, a name would pass for 0.
+        Some(language) if language.is_c_family() => " @ ",
+        _ if is_block => "{ pinproof_poison; }",
+        _ => " pinproof_poison ",
+    };
     edited(&Mutant { shape: Shape::Replace(poison.into()), ..mutant.clone() })
 }
 
@@ -105,7 +110,7 @@ fn pieces(mutant: &Mutant, forms: &Forms, fill: &dyn Fn(&str) -> String) -> Vec<
         Shape::Force(value) => (forms.force[usize::from(*value)], ""),
         Shape::Negate => (forms.negate, ""),
         Shape::Choose { new, .. } => (forms.choose, new.as_str()),
-        Shape::Skip => (forms.skip, ""),
+        Shape::Skip(instead) => (forms.skip, instead.as_str()),
         Shape::Rethrow(name) => (forms.rethrow, name.as_str()),
         Shape::Declaration(name) => return vec![piece(end..end, format!("; {}", never(name)), true)],
         Shape::Binding { pattern, value, otherwise } => {
@@ -146,7 +151,7 @@ fn assemble(source: &Source, mutants: Vec<(usize, &Mutant, Vec<Piece>)>, prelude
         .collect();
     // Wrappers nest: the wider opens first and closes last. A statement's form goes outside an expression's.
     pieces.sort_by_key(|(number, mutant, piece)| {
-        let is_statement = matches!(mutant.shape, Shape::Skip | Shape::Rethrow(_));
+        let is_statement = matches!(mutant.shape, Shape::Skip(_) | Shape::Rethrow(_));
         let depth = (Reverse(mutant.range.len()), !is_statement, *number);
         (piece.replaces.start, !piece.closes, piece.closes.then_some(Reverse(depth)), depth)
     });

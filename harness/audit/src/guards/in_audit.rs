@@ -44,13 +44,18 @@ impl InAudit<'_> {
             })
         };
         let targets = Targets::changed(context, self.sides, change, |path| {
-            guards.blocks_in(path) || (request.guards && (guards.test.is_some() || is_in_sight(path)))
+            guards.blocks_in(path)
+                || (request.guards && !targets::is_test(path) && (guards.test.is_some() || is_in_sight(path)))
         })?;
         let (mut mutants, mut caveats) = targets.mutants(guards, head)?;
+        let unsupported = targets.unsupported.iter().filter(|path| guards.blocks_in(path));
+        caveats.extend(unsupported.map(|path| format!("{path} is in no language that can be mutated")));
         let (all, blocks) = (mutants.len(), |mutant: &Mutant| guards.blocks_in(&mutant.source.path));
         targets::sample(&mut mutants, guards.sample.map_or(SAMPLE, NonZeroUsize::get), request.seed, blocks);
         if mutants.is_empty() {
-            return idle(SuiteStatus::NotApplicable, "no changed line that a suite or test command sees holds a guard");
+            let none =
+                idle(SuiteStatus::NotApplicable, "no changed line that a suite or test command sees holds a guard");
+            return none.map(|none: Score| Score { report: SuiteReport { caveats, ..none.report }, ..none });
         }
         caveats.extend(
             (mutants.len() < all)

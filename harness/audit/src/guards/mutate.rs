@@ -48,7 +48,9 @@ fn gather(
         && (head.snapshot.is_folder() || !head.is_of_this_project());
     let here = if is_elsewhere { String::new() } else { folder_below_top() };
     let targets = match &mutation.files[..] {
-        [] => Targets::changed(context, sides, &Change::between(sides, |path| policy.owns(path)), |_| true)?,
+        [] => Targets::changed(context, sides, &Change::between(sides, |path| policy.owns(path)), |path| {
+            policy.guards.blocks_in(path) || !targets::is_test(path)
+        })?,
         names => Targets::named(context, head, names, &here)?,
     };
     if let (true, Some(file)) = (targets.is_empty(), targets.unsupported.first()) {

@@ -23,6 +23,10 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?:^|/)(?:{folder}|{file})")).expect("a valid pattern")
 });
 
+pub fn is_test(path: &str) -> bool {
+    TEST_FILE.is_match(path)
+}
+
 /// A file of head, and its changed lines. With none, it is taken whole.
 struct Target {
     source: Arc<Source>,
@@ -58,7 +62,7 @@ fn refuse_if_large(source: &Source) -> Result<()> {
 }
 
 impl Targets {
-    /// The changed lines of the files that `is_wanted`, but for tests.
+    /// The changed lines of the files that `is_wanted`.
     pub fn changed(
         context: &Context,
         [base, head]: &[Resolved; 2],
@@ -77,7 +81,7 @@ impl Targets {
                 && head.snapshot.files.0.get(path).is_some_and(|entry| old.contains(&entry.id))
         };
         let mut paths = change.in_project();
-        paths.retain(|path| is_wanted(path) && !is_prose(path) && !TEST_FILE.is_match(path) && !is_moved(path));
+        paths.retain(|path| is_wanted(path) && !is_prose(path) && !is_moved(path));
         let mut targets = Self::default();
         let (supported, others): (Vec<_>, Vec<_>) = sources(context, head, &paths)?
             .into_iter()
@@ -113,7 +117,7 @@ impl Targets {
                 if files.has(&place) {
                     [place].into()
                 } else {
-                    files.paths().filter(matches).filter(|path| !TEST_FILE.is_match(path)).map(String::from).collect()
+                    files.paths().filter(matches).filter(|path| !is_test(path)).map(String::from).collect()
                 }
             };
             let paths = places.map(matching).find(|paths| !paths.is_empty()).ok_or_else(|| {

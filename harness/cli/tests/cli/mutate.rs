@@ -200,6 +200,7 @@ fn what_cannot_be_scored_is_an_error() {
         ),
         ("--file limits.py --test no-such-program", "not found"),
         ("--file bad.c --test 'cc -c bad.c'", "must pass on the unchanged code"),
+        ("--file limits.py --test 'test $(wc -l <limits.py) = 8'", "it would kill any mutant"),
         ("--file limit.py --test true", "has no such file; did you mean `limits.py`?"),
         ("--file a.go --test true", "its language is not supported"),
         ("--file limits.py --function clump --test true", "no function with a guard"),
@@ -248,4 +249,43 @@ fn an_interrupted_run_resumes() {
     let (resumed, whole) = (place.evidence(mutate), place.evidence(mutate));
     assert!(resumed.suites[0].features["results of an interrupted run"] > 0 && whole.suites[0].features.is_empty());
     assert_eq!(fates(&resumed), fates(&whole));
+}
+
+#[test]
+fn a_mutant_is_not_killed_by_its_own_wrapper() {
+    let checked = "#define RC_CHECK(rc) do { if ((rc) != 0) __builtin_trap(); } while (0)\nstatic int n;\n\
+                   static int step(void) { return n++; }\nint main(void) { RC_CHECK(step()); return n - 1; }\n";
+    let place = place(&[("check.c", checked), ("here.sh", "if ! grep -q a <<EOT\n$1\nEOT\nthen echo bad; fi\n")]);
+    assert_has(
+        &fates(&place.evidence("mutate --file check.c --test 'cc check.c && ./a.out'")),
+        &["4 RC_CHECK(step()); -> nothing: survived"],
+    );
+    let told = fates(&place.evidence("mutate --file here.sh --test 'test -z \"$(sh here.sh a 2>&1)\"'"));
+    assert!(told.len() == 3 && told[1].ends_with("-> false: survived, never-changed"), "{told:#?}");
+}
+
+#[test]
+fn a_stale_build_hides_nothing() {
+    let place = place(&[
+        (
+            "a.c",
+            "#define MOST 100\n#define LEVEL 1\n#if LEVEL > 1\nint more;\n#endif\nint ok(int n) { return n / MOST - 1; }\n",
+        ),
+        ("b.c", "int unused(int n) { return n < 0; }\n"),
+        ("t.c", "#include \"a.c\"\n#include \"v.h\"\nint main(void) { return ok(100) + V; }\n"),
+        (
+            "g.c",
+            "int puts(const char *);\nint main(int n, char **v) { return !puts(n ? \"#define V 0\" : \"#define V 1\"); }\n",
+        ),
+    ]);
+    let only_if_newer = "cc g.c -o g; ./g >v.h; [ t -nt t.c ] || cc t.c -o t; ./t";
+    assert_has(
+        &fates(&place.evidence(&format!("mutate --file a.c --test '{only_if_newer}'"))),
+        &["1 100 -> 101: killed", "2 1 -> 2: survived"],
+    );
+    let by_path = "cc g.c -o g && ./g >v.h && /usr/bin/cc -c b.c && cc t.c b.o -o t && ./t";
+    assert_has(
+        &fates(&place.evidence(&format!("mutate --file b.c g.c --test '{by_path}'"))),
+        &["1 n < 0 -> n <= 0: unreached", "2 n -> false: killed"],
+    );
 }

@@ -81,7 +81,7 @@ impl Runner {
                 .unwrap_or_default()
                 .into(),
         };
-        Ok((verdict::kill(&ended, run.succeeded, self.board.read()?.is_spent, title), ended.usage))
+        Ok((verdict::kill(&ended, run.succeeded, title), ended.usage))
     }
 
     /// `None` if the program is not made with Rust's test harness.
@@ -106,7 +106,7 @@ impl Runner {
 
     /// `None` if it does not pass.
     fn trace<'a>(&self, test: Test<'a>) -> Result<Option<Traced<'a>>> {
-        self.board.count(u64::MAX)?;
+        self.board.watch_all()?;
         let (kill, usage) = self.measure(test, &UNBOUNDED)?;
         let marks = self.board.read()?;
         Ok(kill.is_none().then(|| Traced { test, usage, marks, turn: RwLock::new(()) }))
@@ -148,7 +148,7 @@ pub fn settle(
     if runs.is_empty() {
         return Ok(false);
     }
-    traced.sort_by_key(|traced| (traced.test.name.is_none(), traced.marks.steps));
+    traced.sort_by_key(|traced| (traced.test.name.is_none(), traced.marks.reached().count()));
     let chosen = select(&|number| traced.iter().map(|test| test.marks.of(number)).max().unwrap_or_default())?;
     let lane = Mutex::new(lane);
     let mut rigs: Vec<_> = runners
@@ -186,7 +186,7 @@ impl Rig for Direct<'_, '_, '_> {
             self.tests.iter().enumerate().filter(|(_, traced)| traced.marks.of(number) == Seen::Changed)
         {
             let run = || {
-                self.runner.board.activate(number, Some(traced.marks.steps))?;
+                self.runner.board.activate(number)?;
                 self.runner.run(traced.test, &verdict::bounds(&traced.usage))
             };
             let first = {

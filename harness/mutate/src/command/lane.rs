@@ -9,7 +9,7 @@ use crate::lab::Trial;
 use crate::{Error, Fate, Files, Language, Result};
 use pinproof_process::{Ended, Family, Limits, Usage, confined, project_environment};
 use pinproof_scratch::{Cache, Manifest, fixture};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -31,6 +31,8 @@ pub struct Lane<'a> {
     family: Family,
     /// The files that differ from the tree's.
     edits: Files,
+    /// C files whose edit alone has no compiler run on them. A makefile need not know what includes them.
+    untracked: BTreeSet<String>,
     /// What was there after the last run of the unchanged code.
     sound: HashMap<PathBuf, Stamp>,
     /// What that run used, printed, and had compilers refuse.
@@ -53,7 +55,7 @@ impl<'a> Lane<'a> {
             ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
             (board::VARIABLE.into(), board.path.clone().into()),
         ]);
-        let (family, edits, sound) = Default::default();
+        let (family, edits, untracked, sound) = Default::default();
         Ok(Self {
             tests,
             cache: tests.cache,
@@ -64,6 +66,7 @@ impl<'a> Lane<'a> {
             environment,
             family,
             edits,
+            untracked,
             sound,
             usual: None,
         })
@@ -88,12 +91,7 @@ impl<'a> Lane<'a> {
         let changed: Vec<&String> =
             before.keys().chain(files.keys()).filter(|path| before.get(*path) != files.get(*path)).collect();
         changed.iter().try_for_each(|path| self.restore(path))?;
-        // A makefile need not know which sources include a header.
-        let is_c = |path: &str| Language::of(path, b"").is_some_and(Language::is_c_family);
-        if changed
-            .iter()
-            .any(|path| is_c(path) && path.rsplit('.').next().is_some_and(|ending| ending.starts_with('h')))
-        {
+        if changed.iter().any(|path| self.untracked.contains(*path)) {
             self.touch(is_c)?;
         }
         Ok(self.hooks.begin(stray_board)?)
@@ -161,7 +159,9 @@ impl<'a> Lane<'a> {
     /// Runs code that should pass, and sets the limits by it. If it does not pass, returns the compilers' errors and why.
     pub fn calibrate(&mut self) -> Result<Option<(Vec<Diagnostic>, Error)>> {
         let (ended, mut errors) = self.run(&UNBOUNDED)?;
-        if ended.status.is_ok_and(|status| status.success()) {
+        self.hooks.take_sources();
+        // A command may go on after a compiler has failed.
+        if ended.status.is_ok_and(|status| status.success()) && !errors.iter().any(|error| self.is_in_edits(error)) {
             (self.sound, self.usual) = (self.listing(), Some((ended, errors)));
             return Ok(None);
         }
@@ -171,36 +171,48 @@ impl<'a> Lane<'a> {
         Ok(Some((errors, Error::Baseline { reason, log: ended.output })))
     }
 
+    fn is_edited(&self, file: &str) -> bool {
+        self.edits.keys().any(|path| Path::new(file).file_name() == Path::new(path).file_name())
+    }
+
+    fn is_in_edits(&self, error: &Diagnostic) -> bool {
+        error.locations.iter().any(|location| self.is_edited(&location.file))
+    }
+
     /// What one run says of the code as it is now.
-    pub fn attempt(&mut self, trial: &Trial) -> Result<Fate> {
+    pub fn attempt(&mut self) -> Result<Fate> {
         let (usual, usual_errors) = self.usual.as_ref().expect("a lane is calibrated first");
         let (ended, errors) = self.run(&verdict::bounds(&usual.usage))?;
-        let is_source =
-            |file: &str| self.edits.keys().any(|path| Path::new(file).file_name() == Path::new(path).file_name());
-        let languages = trial
-            .mutants
-            .iter()
-            .filter(|mutant| self.edits.contains_key(&mutant.source.path))
-            .filter_map(|mutant| mutant.source.language);
+        let test = || verdict::failed_test(&ended.output).unwrap_or(self.tests.command.into());
+        let kill = verdict::kill(&ended, true, test);
+        let is_new = |error: &Diagnostic| usual_errors.iter().all(|usual| usual.message != error.message);
+        let noted = errors.into_iter().find(|error| is_new(error) && (kill.is_some() || self.is_in_edits(error)));
         let printed = || {
-            languages
-                .take(1)
-                .find_map(|language| language.build_error_in(&ended.output, is_source))
+            let language = self.edits.iter().find_map(|(path, text)| Language::of(path, text))?;
+            language
+                .build_error_in(&ended.output, |file| self.is_edited(file))
                 .filter(|line| !usual.output.contains(line))
         };
-        let is_new = |error: &Diagnostic| usual_errors.iter().all(|usual| usual.message != error.message);
-        let fate = match verdict::kill(&ended, true, self.board.read()?.is_spent, || {
-            verdict::failed_test(&ended.output).unwrap_or(self.tests.command.into())
-        }) {
-            None => Fate::Survived(None),
-            Some(kill) => errors
-                .into_iter()
-                .find(is_new)
-                .map(|error| error.message)
-                .or_else(|| printed().map(String::from))
-                .map_or(Fate::Killed(kill), Fate::Unviable),
+        let fate = match (noted.map(|error| error.message), kill) {
+            (Some(error), _) => Fate::Unviable(error),
+            (None, Some(kill)) => printed().map_or(Fate::Killed(kill), |error| Fate::Unviable(error.into())),
+            (None, None) => Fate::Survived(None),
         };
         self.tidy().map(|()| fate)
+    }
+
+    /// The same with these edits, which hold no switch.
+    pub fn attempt_with(&mut self, files: &Files) -> Result<Fate> {
+        let is_new = self.edits != *files;
+        self.board.watch([])?;
+        self.write(files, None)?;
+        let (fate, compiled) = (self.attempt()?, self.hooks.take_sources());
+        let is_missed = |path: &&String| is_new && is_c(path) && !compiled.contains(&self.top.join(path));
+        if files.keys().filter(is_missed).filter(|path| self.untracked.insert((*path).clone())).count() == 0 {
+            return Ok(fate);
+        }
+        self.touch(is_c)?;
+        self.attempt()
     }
 }
 
@@ -208,6 +220,10 @@ impl Drop for Lane<'_> {
     fn drop(&mut self) {
         fixture::remove(&self.folder);
     }
+}
+
+fn is_c(path: &str) -> bool {
+    Language::of(path, b"").is_some_and(Language::is_c_family)
 }
 
 fn stamp(path: &Path) -> Stamp {

@@ -9,10 +9,11 @@ use crate::blame::Diagnostic;
 use crate::board::{Board, Marks, Seen};
 use crate::hooks::Hooks;
 use crate::lab::Trial;
-use crate::{Fate, Files, Killer, Result, rewrite, workers};
+use crate::{Error, Fate, Files, Killer, Result, rewrite, workers};
 use control::Rig;
 use lane::Lane;
 use pinproof_scratch::{Cache, Manifest};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Mutants between two runs of the unchanged code.
@@ -37,6 +38,8 @@ pub struct Tests<'a> {
     stray: Option<Board>,
     /// The files with switches in them, while those are tried.
     switched: Files,
+    /// The files that the tests have passed with in another form.
+    bears_edits: BTreeSet<String>,
     /// The tests have failed side by side.
     is_serial: bool,
 }
@@ -45,15 +48,22 @@ pub struct Tests<'a> {
 #[derive(Clone, Copy)]
 struct Ground<'a> {
     files: &'a Files,
-    /// If they hold switches: the stray board, and the steps of one run.
-    switches: Option<(&'a Path, u64)>,
+    /// The stray board, if they hold switches.
+    switches: Option<&'a Path>,
 }
 
 const UNCHANGED: Ground = Ground { files: &Files::new(), switches: None };
 
 impl<'a> Tests<'a> {
     pub fn new(command: &'a TestCommand<'a>) -> Self {
-        Self { command, lanes: Vec::new(), stray: None, switched: Files::new(), is_serial: false }
+        Self {
+            command,
+            lanes: Vec::new(),
+            stray: None,
+            switched: Files::new(),
+            bears_edits: BTreeSet::new(),
+            is_serial: false,
+        }
     }
 
     fn stray(&self) -> &Board {
@@ -71,7 +81,7 @@ impl<'a> Tests<'a> {
         }
         for _ in known..wanted {
             let mut lane = Lane::new(self.command, trial)?;
-            lane.write(ground.files, ground.switches.map(|(stray, _)| stray))?;
+            lane.write(ground.files, ground.switches)?;
             lane.borrow_target(&self.lanes[0])?;
             self.lanes.push(lane);
         }
@@ -103,6 +113,41 @@ impl<'a> Tests<'a> {
         Ok(())
     }
 
+    /// A formatter or a checksum among the tests would kill every mutant.
+    fn refuse_if_any_edit_kills(&mut self, numbers: &[usize], trial: &Trial) -> Result<()> {
+        let sources = numbers.iter().map(|number| &trial.mutants[*number].source);
+        let untried =
+            sources.filter(|source| source.language.is_some() && self.bears_edits.insert(source.path.clone()));
+        let padded: Files =
+            untried.map(|source| (source.path.clone(), [&source.text[..], b"\n \n\n"].concat())).collect();
+        for _ in 0..2 {
+            if padded.is_empty() || self.try_files(std::slice::from_ref(&padded), trial)? == [Fate::Survived(None)] {
+                return Ok(());
+            }
+        }
+        self.lanes = vec![fresh_lane(self.command, UNCHANGED, trial)?];
+        let reason = format!(
+            "`{}` fails when only blank lines are added to the code, so it would kill any mutant; leave formatters and checksums out of it",
+            self.command.command
+        );
+        Err(Error::Baseline { reason, log: String::new() })
+    }
+
+    /// A C file that no stand-in has seen may have been built by a compiler that was called by its path.
+    fn confirm_unbuilt(&mut self, numbers: &[usize], trial: &Trial) -> Result<()> {
+        let source = |number: &usize| &trial.mutants[*number].source;
+        for own in numbers.chunk_by(|one, other| source(one).path == source(other).path) {
+            let is_c = source(&own[0]).language.is_some_and(|language| language.is_c_family());
+            if is_c && own.iter().all(|number| trial.fate(*number) == Some(Fate::NotBuilt)) {
+                let broken = Files::from([(source(&own[0]).path.clone(), b"#error\n".into())]);
+                if self.try_files(&[broken], trial)? != [Fate::Survived(None)] {
+                    own.iter().try_for_each(|number| trial.settle(*number, Fate::Unreached))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Settles those that need no run, and returns those that do. A guard that runs during the build, or in a process
     /// that has lost its environment, is left for an edited copy.
     fn select(
@@ -126,7 +171,7 @@ impl<'a> Tests<'a> {
 
 fn fresh_lane<'a>(command: &'a TestCommand<'a>, ground: Ground, trial: &Trial) -> Result<Lane<'a>> {
     let mut lane = Lane::new(command, trial)?;
-    lane.write(ground.files, ground.switches.map(|(stray, _)| stray))?;
+    lane.write(ground.files, ground.switches)?;
     lane.calibrate()?.map_or(Ok(lane), |(_, error)| Err(error))
 }
 
@@ -157,7 +202,7 @@ impl Killer for Tests<'_> {
                         .is_ok_and(|settings| String::from_utf8_lossy(&settings).contains("runner"))
                 });
             lane.environment.extend((cargo::is_plain(self.command.command) && !has_runner).then(Hooks::test_runner));
-            [&lane.board, self.stray()].into_iter().try_for_each(|board| board.watch(0..trial.mutants.len()))?;
+            [&lane.board, self.stray()].into_iter().try_for_each(|board| board.watch_all())?;
             self.lanes.push(lane);
         }
         let stray = self.stray().path.clone();
@@ -178,29 +223,31 @@ impl Killer for Tests<'_> {
         };
         let is_settled = cargo::settle(lane, trial.cache.run_folder(), select, trial)?;
         lane.environment.retain(|variable| *variable != Hooks::test_runner());
+        self.bears_edits.extend(files.keys().cloned());
         if is_settled {
             return Ok(());
         }
         let with_build = lane.usual.take();
-        lane.board.count(u64::MAX)?;
+        lane.board.watch_all()?;
         if lane.calibrate()?.is_none() {
             let (warm, strayed) = (lane.board.read()?, stray.read()?);
-            let is_out_of_reach = |number| (is_in(&cold, number) && !is_in(&warm, number)) || is_in(&strayed, number);
+            let is_out_of_reach = |number| cold.of(number) > warm.of(number) || is_in(&strayed, number);
             let changed = Self::select(numbers, &|number| warm.of(number), &is_out_of_reach, &unbuilt, trial)?;
-            self.settle(&changed, Ground { files: &files, switches: Some((&stray.path, warm.steps)) }, trial)?;
+            self.settle(&changed, Ground { files: &files, switches: Some(&stray.path) }, trial)?;
         }
         self.lanes[0].usual = with_build;
-        Ok(())
+        self.confirm_unbuilt(numbers, trial)
     }
 
     fn try_edited(&mut self, numbers: &[usize], trial: &Trial) -> Result<()> {
         self.calibrate_unchanged(trial)?;
+        self.refuse_if_any_edit_kills(numbers, trial)?;
         self.settle(numbers, UNCHANGED, trial)
     }
 
     fn try_files(&mut self, trees: &[Files], trial: &Trial) -> Result<Vec<Fate>> {
         self.calibrate_unchanged(trial)?;
-        workers::each(&mut self.lanes, trees, |lane, files| lane.write(files, None).and_then(|()| lane.attempt(trial)))
+        workers::each(&mut self.lanes, trees, |lane, files| lane.attempt_with(files))
     }
 }
 
@@ -215,16 +262,12 @@ struct InLane<'a, 'b> {
 impl Rig for InLane<'_, '_> {
     fn attempt(&mut self, number: usize) -> Result<Fate> {
         let mut run = || match self.ground.switches {
-            Some((_, steps)) => {
-                self.lane.board.activate(number, Some(steps))?;
-                let fate = self.lane.attempt(self.trial)?;
+            Some(_) => {
+                self.lane.board.activate(number)?;
+                let fate = self.lane.attempt()?;
                 Ok(if fate == Fate::Survived(None) { Fate::seen(Seen::Changed) } else { fate })
             }
-            None => {
-                self.lane.board.watch([])?;
-                self.lane.write(&rewrite::edited(&self.trial.mutants[number]), None)?;
-                self.lane.attempt(self.trial)
-            }
+            None => self.lane.attempt_with(&rewrite::edited(&self.trial.mutants[number])),
         };
         match run()? {
             Fate::Killed(kill) if !kill.is_runaway => run(),
@@ -234,10 +277,12 @@ impl Rig for InLane<'_, '_> {
 
     fn is_sound(&mut self) -> Result<bool> {
         self.lane.board.watch([])?;
-        if self.ground.switches.is_none() {
-            self.lane.write(self.ground.files, None)?;
-        }
-        Ok(self.lane.attempt(self.trial)? == Fate::Survived(None))
+        let fate = if self.ground.switches.is_some() {
+            self.lane.attempt()
+        } else {
+            self.lane.attempt_with(self.ground.files)
+        };
+        Ok(fate? == Fate::Survived(None))
     }
 
     fn renew(&mut self) -> Result<()> {

@@ -33,18 +33,17 @@ const FAILURES: &[&str] = &[
 /// What a mutant may use, given what the unchanged code did.
 pub fn bounds(usual: &Usage) -> Usage {
     Usage {
-        cpu: 4 * usual.cpu + Duration::from_secs(2),
+        cpu: 4 * usual.cpu + Duration::from_secs(1),
         idle: 4 * usual.idle + Duration::from_secs(3),
         memory_bytes: 2 * usual.memory_bytes + (512 << 20),
         processes: 4 * usual.processes + 64,
     }
 }
 
-/// `None` if it ended as it does unchanged. `is_spent` if its steps ran out.
-pub fn kill(ended: &Ended, should_succeed: bool, is_spent: bool, test: impl FnOnce() -> String) -> Option<Kill> {
+/// `None` if it ended as it does unchanged.
+pub fn kill(ended: &Ended, should_succeed: bool, test: impl FnOnce() -> String) -> Option<Kill> {
     let excess = match ended.status {
         Err(excess) => Some(excess),
-        Ok(_) if is_spent => Some("time"),
         Ok(status) if status.success() == should_succeed => return None,
         Ok(_) => ended
             .output

@@ -6,11 +6,13 @@ mod tags;
 mod tests;
 mod words;
 
+use crate::language::SHELL;
 use crate::mutant::{Mutant, Source};
 use operators::{Change, Operators};
 use pinproof_reports::text;
 use pinproof_scratch::ContentId;
 use std::collections::HashMap;
+use std::process::Command;
 use std::sync::Arc;
 use tags::{Tagged, ancestors};
 
@@ -94,8 +96,13 @@ pub(crate) fn header_end(source: &Source) -> usize {
     headers.all().filter(|(tag, _)| *tag == "header").map(|(_, node)| node.end_byte()).fold(script_line, usize::max)
 }
 
-/// Whether `text` has more that its grammar cannot read than the source has.
+/// Whether `text` has a syntax error where the source has none.
 pub(crate) fn breaks_syntax(source: &Source, text: &[u8]) -> bool {
-    let has_error = |text| source.language.is_some_and(|language| language.parse(text).root_node().has_error());
+    let Some(language) = source.language else { return false };
+    // Tests often hide a script's complaints, and our grammar takes more than a shell does.
+    let shell_refuses =
+        |text| pinproof_process::run(Command::new("bash").arg("-n"), text).is_ok_and(|ended| !ended.status.success());
+    let has_error =
+        |text| if language.is(&SHELL) { shell_refuses(text) } else { language.parse(text).root_node().has_error() };
     has_error(text) && !has_error(&source.text)
 }

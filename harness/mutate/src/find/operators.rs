@@ -38,6 +38,11 @@ impl<'a> Operators<'a> {
             "constant" => one(self.constant(node)),
             "exit" => one(self.is_early(node).then(|| self.remove(Operator::RemoveExit, node))),
             "assertion" => one(self.is_statement(node).then(|| self.remove(Operator::RemoveAssertion, node))),
+            "arm_exit" => vec![Change {
+                replacement: "nothing".into(),
+                ..self.substitute(Operator::RemoveExit, node, node.byte_range(), "()")
+            }],
+            "pipeline" => one(self.pipeline(node)),
             "statement" => one(self.statement(node)),
             "call" => self.tidying(node).into_iter().chain(self.swap(node)).collect(),
             "stage" => {
@@ -65,7 +70,7 @@ impl<'a> Operators<'a> {
     }
 
     fn remove(&self, operator: Operator, node: Node<'a>) -> Change<'a> {
-        self.change(operator, node, Shape::Skip, "nothing")
+        self.change(operator, node, Shape::Skip(String::new()), "nothing")
     }
 
     /// `site`, with `new` in the place of a part of it. Only the whole of a shell command can be wrapped.
@@ -241,15 +246,30 @@ impl<'a> Operators<'a> {
         match (self.callee_of(call)?, &self.arguments(call)[..]) {
             (Callee::Log | Callee::Idle, _) => None,
             // Inside the macro, so that it vanishes where assertions are not built.
-            (Callee::Assertion, [condition]) if self.language.is_c_family() => Some(Change {
-                original: self.tree.text(call),
-                replacement: "nothing".into(),
-                ..self.force(Operator::RemoveAssertion, *condition, true)
-            }),
+            (Callee::Assertion, [condition])
+                if self.language.is_c_family()
+                    && self.tree.text(call).to_lowercase().split('(').next()?.contains("assert") =>
+            {
+                Some(Change {
+                    original: self.tree.text(call),
+                    replacement: "nothing".into(),
+                    ..self.force(Operator::RemoveAssertion, *condition, true)
+                })
+            }
+            // It may test a status, which is 0 when all is well, and the call that gives it has to stay.
+            (Callee::Assertion, [checked, ..]) if self.language.is_c_family() => {
+                let instead = Shape::Skip(format!("(void)({});", self.tree.text(*checked)));
+                Some(self.change(Operator::RemoveAssertion, node, instead, "nothing"))
+            }
             (Callee::Assertion, _) => Some(self.remove(Operator::RemoveAssertion, node)),
             (Callee::Exit, _) => self.is_early(node).then(|| self.remove(Operator::RemoveExit, node)),
             _ => Some(self.remove(Operator::DropCall, node)),
         }
+    }
+
+    /// Under `set -e`, its status is a check.
+    fn pipeline(&self, node: Node<'a>) -> Option<Change<'a>> {
+        self.is_statement(node).then(|| self.force(Operator::ForceTrue, node, true))
     }
 
     /// `sorted(x)` and `x.trim()` become `x`.

@@ -99,6 +99,19 @@ fn what_guards_nothing_is_left_alone() {
 }
 
 #[test]
+fn what_only_looks_quiet_is_mutated() {
+    for (path, text, change) in [
+        ("a.py", "if n:\n  log.append(1)\n", "n -> true"),
+        ("a.c", "void f() { if (n) LOG_FATAL(\"x\"); }", "n -> true"),
+        ("a.sh", "echo \"$1\" | sha256sum -c\n", "echo \"$1\" | sha256sum -c -> true"),
+        ("a.sh", ": \"${2:?}\"\n", ": \"${2:?}\" -> nothing"),
+        ("a.rs", "fn f() { match n { 0 => return, _ => {} } g() }", "return -> nothing"),
+    ] {
+        assert!(changes(path, text).contains(&change.into()), "{:?}", changes(path, text));
+    }
+}
+
+#[test]
 fn an_exit_is_removed_only_where_the_code_can_go_on() {
     let exits = |text: &str| mutants("a.cpp", text).iter().filter(|mutant| mutant.operator == RemoveExit).count();
     assert_eq!(exits("int f() { if (a) return x; else if (b) return y; else throw E(); }"), 0);

@@ -1,6 +1,6 @@
 //! What the names and numbers in code say, in any language.
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 use std::sync::LazyLock;
 
 fn pattern(text: &str) -> Regex {
@@ -22,48 +22,35 @@ pub enum Callee {
     Other,
 }
 
-static CALLEES: LazyLock<[(Callee, Regex); 7]> = LazyLock::new(|| {
-    let last = |names: &str| pattern(&format!(r"(?:^|\.|::|->)(?:{names})$"));
-    [
-        (
-            Callee::Log,
-            pattern(
-                r"^(?:\w+_)?(?:LOG|TRACE|DEBUG|PRINT_DEBUG)(?:_\w+)?$|^(?:self\.)?_?(?i:log(?:ger|ging)?|tracing|warnings)(?:\.|::)\w+$",
-            ),
-        ),
-        (Callee::Log, pattern(r"^(?:debug|trace|info|warn|dbg)$")),
-        (
-            Callee::Idle,
-            last(
-                r"e?print(?:ln|f)?|fprintf|f?puts|perror|fflush|echo|reserve\w*|shrink_to_fit|\w*UNUSED\w*|super|true|:",
-            ),
-        ),
-        (
-            Callee::Assertion,
-            last(
-                r"\w*(?:assert|ASSERT)\w*|require(?:NotNull)?|check(?:NotNull|State|Argument)?|ensure|(?:\w+_)?CHECK(?:_\w+)?",
-            ),
-        ),
-        (
-            Callee::Exit,
-            last(r"_?exit|exitProcess|abort|\w+_ABORT|panic|bail|unreachable|die|fail|error|return|break|continue"),
-        ),
-        (
-            Callee::Tidying,
-            last(
-                r"sorted\w*|distinct|reversed|trim(?:_start|_end|Left|Right|Start|End)?|[lr]?strip|lower|upper|to(?:Lower|Upper)Case|lowercase|escape|quote|f?absf?",
-            ),
-        ),
-        (
-            Callee::Symmetric,
-            last(r"f?m(?:in|ax)f?|M(?:IN|AX)|swap|make_pair|eq|ne|equals?|gcd|hypot|\w*(?:same|equal)\w*"),
-        ),
-    ]
-});
+/// The first that fits counts. A name is matched after the last `.`, `::` or `->`, unless it has one itself.
+const CALLEES: [(Callee, &str); 10] = [
+    (Callee::Exit, r"(?:[A-Z]+_)*(?:FATAL|ABORT|THROW|RETURN)(?:_[A-Z]+)*"),
+    (Callee::Log, r"(?:[A-Z]+_)?(?:LOG|TRACE|DEBUG|PRINT_DEBUG)(?:_[A-Z]+)?|^(?:debug|trace|info|warn|dbg)"),
+    (
+        Callee::Log,
+        r"_?(?i:log(?:ger|ging)?|tracing|warnings)(?:\.|::)(?:debug|trace|info|warn|warning|error|fine|[vdiwe])",
+    ),
+    (
+        Callee::Idle,
+        r"e?print(?:ln|f)?|fprintf|f?puts|perror|fflush|echo|reserve\w*|shrink_to_fit|\w*UNUSED\w*|super|true|:",
+    ),
+    (
+        Callee::Assertion,
+        r"\w*(?:assert|ASSERT)\w*|require(?:NotNull)?|check(?:NotNull|State|Argument)?|ensure|\w*CHECK\w*",
+    ),
+    (Callee::Exit, r"_?exit|exitProcess|abort|panic|bail|unreachable|die|fail|error|return|break|continue"),
+    (Callee::Tidying, r"sorted\w*|distinct|reversed|trim(?:_start|_end|Left|Right|Start|End)?|[lr]?strip"),
+    (Callee::Tidying, r"lower|upper|to(?:Lower|Upper)Case|lowercase|escape|quote|f?absf?"),
+    (Callee::Symmetric, r"f?m(?:in|ax)f?|M(?:IN|AX)|swap|make_pair|gcd|hypot"),
+    (Callee::Symmetric, r"eq|ne|\w*(?:same|equal)\w*"),
+];
 
 pub fn callee(text: &str) -> Callee {
+    static NAMES: LazyLock<RegexSet> = LazyLock::new(|| {
+        RegexSet::new(CALLEES.map(|(_, names)| format!(r"(?:^|\.|::|->)(?:{names})$"))).expect("valid patterns")
+    });
     let plain = text.split('<').next().filter(|_| text.ends_with('>')).unwrap_or(text);
-    CALLEES.iter().find(|(_, names)| names.is_match(plain.trim())).map_or(Callee::Other, |(kind, _)| *kind)
+    NAMES.matches(plain.trim()).iter().next().map_or(Callee::Other, |place| CALLEES[place].0)
 }
 
 /// Whether evaluating this twice does no harm, as far as its text tells.
@@ -73,7 +60,7 @@ pub fn is_repeatable(code: &str) -> bool {
     });
     static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\w+)!?\s*\("));
     const HARMLESS: &[&str] =
-        &["len", "size", "length", "strlen", "sizeof", "count", "abs", "fabs", "fabsf", "min", "max", "back", "front"];
+        &["len", "size", "length", "strlen", "sizeof", "abs", "fabs", "fabsf", "min", "max", "back", "front"];
     !EFFECT.is_match(code) && CALL.captures_iter(code).all(|call| HARMLESS.contains(&&call[1]))
 }
 

@@ -1,6 +1,6 @@
 //! The stand-in for C and C++ compilers.
 
-use super::{BUILT, Compiled, ERRORS, Hooks, value_of};
+use super::{BUILT, Compiled, ERRORS, Hooks, SOURCES, value_of};
 use crate::Language;
 use crate::blame::Diagnostic;
 use regex::Regex;
@@ -26,6 +26,7 @@ pub fn compile(hooks: &Hooks, compiler: &OsStr, arguments: &[OsString]) -> io::R
     if sources.is_empty() || ["-E", "-M", "-MM"].into_iter().any(has) {
         return Err(hooks.real(compiler)?.args(arguments).exec());
     }
+    sources.iter().flat_map(std::fs::canonicalize).try_for_each(|source| hooks.note(SOURCES, &source))?;
     let implied = match (has("-c") || has("-S"), &sources[..]) {
         (false, _) => Some(PathBuf::from("a.out")),
         (true, [only]) if has("-c") => Path::new(only).with_extension("o").file_name().map(PathBuf::from),
@@ -48,16 +49,21 @@ pub fn compile(hooks: &Hooks, compiler: &OsStr, arguments: &[OsString]) -> io::R
             errors.extend(errors.is_empty().then(|| Diagnostic::unplaced(&log)));
             errors.iter().try_for_each(|error| hooks.note(ERRORS, error))?;
         } else if hooks.outputs().exists() {
-            let text = hooks.real(compiler)?.args(without_outputs(arguments)).arg("-E").output()?;
-            if text.status.success() {
-                hooks.note(
-                    BUILT,
-                    &Compiled { is_rust: false, numbers: switches_in(&String::from_utf8_lossy(&text.stdout)) },
-                )?;
+            let preprocessed = hooks.real(compiler)?.args(without_outputs(arguments)).arg("-E").output()?;
+            let text = String::from_utf8_lossy(&preprocessed.stdout);
+            if preprocessed.status.success() {
+                hooks.note(BUILT, &Compiled { is_rust: false, numbers: switches_in(&text) })?;
             }
+            return Ok((ended.status, included_in(&text)));
         }
-        Ok(ended.status)
+        Ok((ended.status, Vec::new()))
     })
+}
+
+/// The files that the preprocessor entered, but for the system's headers, whose markers have another flag.
+fn included_in(preprocessed: &str) -> Vec<PathBuf> {
+    let markers = preprocessed.lines().filter_map(|line| line.strip_prefix("# 1 \"")?.strip_suffix("\" 1"));
+    markers.collect::<BTreeSet<_>>().into_iter().map(PathBuf::from).collect()
 }
 
 fn without_outputs(arguments: &[OsString]) -> impl Iterator<Item = &OsString> {

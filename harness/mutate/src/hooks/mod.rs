@@ -31,6 +31,7 @@ const TEST_RUNNER: &str = "pinproof-test";
 const C_COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 const ERRORS: &str = "errors";
 const BUILT: &str = "built";
+const SOURCES: &str = "sources";
 const TESTS: &str = "tests";
 
 /// The numbers of the switches that one run of a compiler built.
@@ -104,6 +105,11 @@ impl Hooks {
         self.take(ERRORS)
     }
 
+    /// The C files that compilers have been given.
+    pub(crate) fn take_sources(&self) -> Vec<PathBuf> {
+        self.take(SOURCES)
+    }
+
     pub(crate) fn take_tests(&self) -> Vec<TestRun> {
         self.take(TESTS)
     }
@@ -146,30 +152,37 @@ impl Hooks {
         Ok(command)
     }
 
-    /// Runs `compile`, unless the same command has made `output` from the same files before.
+    /// Runs `compile`, unless the same command has made `output` from the same files before. `compile` also
+    /// returns the files that it read and that the command does not name.
     fn once(
         &self,
         words: &[OsString],
         output: Option<&Path>,
-        compile: impl FnOnce() -> io::Result<ExitStatus>,
+        compile: impl FnOnce() -> io::Result<(ExitStatus, Vec<PathBuf>)>,
     ) -> io::Result<ExitStatus> {
-        let Some(output) = output.filter(|_| self.outputs().exists()) else { return compile() };
-        let inputs = words
-            .iter()
-            .map(Path::new)
-            .filter(|path| *path != output && path.is_file() && path.extension().is_none_or(|own| own != "d"));
-        let inputs: Vec<_> =
-            inputs.map(|path| fs::read(path).map(|content| ContentId::of(&content))).collect::<io::Result<_>>()?;
-        let kept =
-            self.outputs().join(ContentId::of_value(&(env::current_dir()?.as_os_str(), words, inputs)).to_string());
-        if kept.exists() {
+        let Some(output) = output.filter(|_| self.outputs().exists()) else { return Ok(compile()?.0) };
+        let command = ContentId::of_value(&(env::current_dir()?.as_os_str(), words));
+        let kept = |included: &[PathBuf]| {
+            let named = words
+                .iter()
+                .map(Path::new)
+                .filter(|path| *path != output && path.extension().is_none_or(|own| own != "d"));
+            let contents = named
+                .chain(included.iter().map(PathBuf::as_path))
+                .map(|path| fs::read(path).map(|content| ContentId::of(&content)).ok());
+            self.outputs().join(ContentId::of_value(&(command, Vec::from_iter(contents))).to_string())
+        };
+        let list = format!("outputs/{command}");
+        let known = kept(&self.read::<Vec<PathBuf>>(&list).pop().unwrap_or_default());
+        if known.exists() {
             let _ = fs::remove_file(output);
-            return fs::copy(kept, output).map(|_| ExitStatus::default());
+            return fs::copy(known, output).map(|_| ExitStatus::default());
         }
-        let status = compile()?;
+        let (status, included) = compile()?;
         if status.success() && output.is_file() {
+            self.note(&list, &included)?;
             let copy = tempfile::NamedTempFile::new_in(self.outputs())?.into_temp_path();
-            fs::copy(output, &copy).and_then(|_| Ok(copy.persist(kept)?))?;
+            fs::copy(output, &copy).and_then(|_| Ok(copy.persist(kept(&included))?))?;
         }
         Ok(status)
     }

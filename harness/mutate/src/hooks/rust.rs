@@ -120,7 +120,7 @@ pub fn compile(hooks: &Hooks, rustc: &OsStr, arguments: &[OsString]) -> io::Resu
         if is_switched && status.success() {
             hooks.note(BUILT, &Compiled { is_rust: true, numbers })?;
         }
-        Ok(status)
+        Ok((status, Vec::new()))
     })
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use tree_sitter::Query;
 
-pub use table::{C, CPP, LANGUAGES, RUST};
+pub use table::{C, CPP, LANGUAGES, RUST, SHELL};
 
 pub const RUST_SWITCH: &str = include_str!("switch.rs");
 
@@ -25,6 +25,8 @@ pub struct Language {
     /// The forms of one mutant in a copy of its own.
     pub(crate) plain: Forms,
     pub(crate) switch: Switch,
+    /// Nothing but its syntax is checked before it runs.
+    pub(crate) is_script: bool,
     /// What stands in for a stage of a pipeline or cascade.
     pub(crate) empty_stage: &'static str,
     /// Matches a line in which its compiler refuses a file. A group holds the file.

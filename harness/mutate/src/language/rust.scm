@@ -18,6 +18,7 @@
 (return_expression [(boolean_literal) (integer_literal)] @returned)
 (expression_statement [(return_expression) (break_expression) (continue_expression)]) @exit
 (block [(return_expression) (break_expression) (continue_expression)] @exit)
+(block (expression_statement (match_expression body: (_ (match_arm value: [(return_expression) (break_expression) (continue_expression)] @arm_exit)))) . (_))
 (expression_statement [(call_expression) (macro_invocation) (try_expression) (await_expression)] ";") @statement
 ((block (macro_invocation macro: (_) @_name) @statement) (#any-of? @_name "panic" "bail" "unreachable"))
 (call_expression function: (_) @callee arguments: (_) @arguments) @call

@@ -20,7 +20,9 @@
 (command name: (_) @callee) @call @statement
 ((pipeline (_) (command name: (_) @_name) @stage) (#any-of? @_name "sort" "uniq"))
 (pipeline (command) @opaque)
-(command_substitution (command) @opaque)
+(command_substitution [(command) (pipeline)] @opaque)
+(pipeline) @pipeline
+((command name: (_) @_name) @assertion (#eq? @_name ":") (#match? @assertion "\\$\\{\\w+:?\\?"))
 ((list "||" . (command) @catch) (#any-of? @catch "true" ":"))
 (variable_assignment name: (_) @_name value: (number) @constant (#match? @_name "^(MAX|MIN)_|_(MAX|MIN|LIMIT)$"))
 (file_redirect) @skipped

@@ -13,7 +13,8 @@ const BRACES: Forms = Forms {
     rethrow: "{ throw; }",
 };
 
-const C_PLAIN: Forms = Forms { force: ["(($0) && 0)", "(($0) || 1)"], skip: "{ if (0) { $0 } }", ..BRACES };
+const C_PLAIN: Forms =
+    Forms { force: ["(($0) && 0)", "(($0) || 1)"], skip: "{ if (0) { $0 } else { $new } }", ..BRACES };
 const C_ERROR: Option<&str> = Some(r"(?m)^([^\s:][^:\n]*):\d+:\d+: (?:fatal )?error: .*");
 const C_SWITCH: Switch = Switch {
     is_live: true,
@@ -29,7 +30,7 @@ const C_SWITCH: Switch = Switch {
         force: ["pinproof_force($id, !!($0), 0)", "pinproof_force($id, !!($0), 1)"],
         negate: "($on != !!($0))",
         choose: "($on ? ($new) : ($0))",
-        skip: "{ if (!$on) { $0 } }",
+        skip: "{ if (!$on) { $0 } else { $new } }",
         rethrow: "{ if ($on) { throw; } $0 }",
     },
 };
@@ -43,6 +44,7 @@ pub static C: Language = Language {
     query: OnceLock::new(),
     plain: C_PLAIN,
     switch: C_SWITCH,
+    is_script: false,
     empty_stage: "",
     build_error: C_ERROR,
 };
@@ -56,6 +58,7 @@ pub static CPP: Language = Language {
     query: OnceLock::new(),
     plain: C_PLAIN,
     switch: C_SWITCH,
+    is_script: false,
     empty_stage: "",
     build_error: C_ERROR,
 };
@@ -83,6 +86,7 @@ pub static RUST: Language = Language {
             rethrow: "",
         },
     },
+    is_script: false,
     empty_stage: "",
     build_error: Some(r"(?m)^error(?:\[E\d+\])?: .*\n\s*--> ([^:\n]+):\d+"),
 };
@@ -103,7 +107,12 @@ static DART: Language = Language {
     grammar: || tree_sitter_dart::LANGUAGE.into(),
     tags: include_str!("dart.scm"),
     query: OnceLock::new(),
-    plain: Forms { rethrow: "{ rethrow; }", ..BRACES },
+    // After a literal, the code that follows a null test would be dead, and would lose what the test has shown.
+    plain: Forms {
+        force: ["(($0) && identical(0, 1))", "(($0) || identical(0, 0))"],
+        rethrow: "{ rethrow; }",
+        ..BRACES
+    },
     switch: Switch {
         is_live: false,
         prelude: "import 'dart:io' as pinproof_io;",
@@ -112,6 +121,7 @@ static DART: Language = Language {
         differs: "($at || (($old) != ($new) && $on))",
         forms: MARKING,
     },
+    is_script: false,
     empty_stage: "",
     build_error: Some(r"(?m)^\s*(?:file://)?([^\s:][^:\n]*\.dart):\d+:\d+: Error: .*"),
 };
@@ -137,6 +147,7 @@ static KOTLIN: Language = Language {
             ..MARKING
         },
     },
+    is_script: false,
     empty_stage: "",
     build_error: Some(
         r"(?m)^(?:(?:e:|\[ERROR\]) (?:file://)?([^:\n]+\.kts?):.*|(?:([^\s:][^:\n]*\.kts?):\d+:\d+: error: .*))",
@@ -171,13 +182,15 @@ static PYTHON: Language = Language {
             rethrow: "$on$break$0",
         },
     },
+    is_script: true,
     empty_stage: "",
     build_error: Some(
         r#"(?m)^[E ]*File "([^"\n]+)", line \d+\n(?:.*\n){0,3}?[E ]*(?:Syntax|Indentation|Tab)Error: .*"#,
     ),
 };
 
-static SHELL: Language = Language {
+/// A line break follows the wrapped code, which may end in a here-document.
+pub static SHELL: Language = Language {
     name: "shell",
     extensions: &["sh", "bash"],
     interpreters: &["sh", "bash", "dash"],
@@ -185,8 +198,8 @@ static SHELL: Language = Language {
     tags: include_str!("shell.scm"),
     query: OnceLock::new(),
     plain: Forms {
-        force: ["{ { $0; } && false; }", "{ { $0; } || true; }"],
-        negate: "{ ! { $0; }; }",
+        force: ["{ { $0\n} && false; }", "{ { $0\n} || true; }"],
+        negate: "{ ! { $0\n}; }",
         choose: "$new",
         skip: ":",
         rethrow: "false",
@@ -198,13 +211,14 @@ static SHELL: Language = Language {
         at: "! : >>$marks/$id.reached",
         differs: "{ $at; if $old; then $new || $on; else $new && $on; fi; false; }",
         forms: Forms {
-            force: ["{ $at; { $0; } && { $on; true; }; }", "{ $at; { $0; } || $on; }"],
-            negate: "{ $on || { $0; }; }",
-            choose: "{ $on || $0; }",
-            skip: "{ $on || $0; }",
-            rethrow: "{ $on || $0; }",
+            force: ["{ $at; { $0\n} && { $on; true; }; }", "{ $at; { $0\n} || $on; }"],
+            negate: "{ $on || { $0\n}; }",
+            choose: "{ $on || $0\n}",
+            skip: "{ $on || $0\n}",
+            rethrow: "{ $on || $0\n}",
         },
     },
+    is_script: true,
     empty_stage: "cat",
     build_error: Some(r"(?mi)^([^\s:][^:\n]*): (?:line )?\d+: syntax error.*"),
 };

@@ -19,14 +19,6 @@ pub struct Known {
 /// A probe that the mutant makes break down is a reply like any other. The unchanged code's is an error.
 pub type Answered = std::result::Result<Reply, String>;
 
-pub enum Occasion<'a> {
-    Batch,
-    /// One request, under the long limit.
-    Alone,
-    /// The same, for a request that has exhausted the short one.
-    Hang(&'a Request),
-}
-
 /// `Probe::ask` would remember a hang, which may have been another mutant's.
 pub fn ask(probe: &mut Probe, request: &Request) -> pinproof_core::Result<Reply> {
     probe.ask_all(std::slice::from_ref(request)).map(|mut replies| replies.remove(0))
@@ -35,7 +27,7 @@ pub fn ask(probe: &mut Probe, request: &Request) -> pinproof_core::Result<Reply>
 /// The probes of the unchanged code and of a mutant, which may be one program.
 pub trait Pair {
     /// Makes the next requests meet the mutant, in a process that has served nothing.
-    fn mutated(&mut self, occasion: Occasion) -> Result<&mut Probe>;
+    fn mutated(&mut self, is_patient: bool) -> Result<&mut Probe>;
     /// The same for the unchanged code.
     fn unchanged(&mut self, is_patient: bool) -> Result<&mut Probe>;
 }
@@ -69,8 +61,8 @@ impl<P: Pair> Duel<'_, P> {
     }
 
     fn try_in_turn<'k>(&mut self, mut cases: &[&'k Known]) -> Result<Option<(&'k Known, Kill)>> {
-        while let Some((place, has_hung)) = self.first_suspect(cases)? {
-            if let Some(kill) = self.confirm(&cases[place].sample, has_hung)? {
+        while let Some(place) = self.first_suspect(cases)? {
+            if let Some(kill) = self.confirm(&cases[place].sample)? {
                 return Ok(Some((cases[place], kill)));
             }
             cases = &cases[place + 1..];
@@ -78,10 +70,9 @@ impl<P: Pair> Duel<'_, P> {
         Ok(None)
     }
 
-    /// Its place, and whether it hung.
-    fn first_suspect(&mut self, cases: &[&Known]) -> Result<Option<(usize, bool)>> {
+    fn first_suspect(&mut self, cases: &[&Known]) -> Result<Option<usize>> {
         let (mut next, mut length, samples) = (0, 1, self.samples);
-        let probe = self.pair.mutated(Occasion::Batch)?;
+        let probe = self.pair.mutated(false)?;
         let mut longest = if probe.is_slow_to_start() { 16 * LONGEST_BATCH } else { LONGEST_BATCH };
         while next < cases.len() {
             let batch = &cases[next..cases.len().min(next + length)];
@@ -98,10 +89,7 @@ impl<P: Pair> Duel<'_, P> {
             if let Some(place) =
                 batch.iter().zip(&replies).position(|(known, given)| differs(samples, &known.reply, given))
             {
-                return Ok(Some((
-                    next + place,
-                    replies[place].as_ref().is_ok_and(|reply| reply.ending == Ending::Exhausted),
-                )));
+                return Ok(Some(next + place));
             }
             (next, length) = (next + batch.len(), longest.min(2 * length));
         }
@@ -114,13 +102,10 @@ impl<P: Pair> Duel<'_, P> {
     }
 
     /// In fresh processes and under the long limit, the mutant must differ where the unchanged code repeats itself.
-    fn confirm(&mut self, sample: &Sample, has_hung: bool) -> Result<Option<Kill>> {
+    fn confirm(&mut self, sample: &Sample) -> Result<Option<Kill>> {
         let request = &sample.request;
         let right = self.right(request, true)?;
-        let given = answered(ask(
-            self.pair.mutated(if has_hung { Occasion::Hang(request) } else { Occasion::Alone })?,
-            request,
-        ))?;
+        let given = answered(ask(self.pair.mutated(true)?, request))?;
         if !differs(self.samples, &right, &given) || given.as_ref().is_ok_and(|given| !given.is_comparable_with(&right))
         {
             return Ok(None);

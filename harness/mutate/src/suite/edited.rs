@@ -1,8 +1,8 @@
 //! Trying a probe that is built from an edited copy: the cases run in order until one kills.
 
-use super::duel::{self, Duel, Known, Occasion, Pair};
+use super::duel::{self, Duel, Known, Pair};
 use super::{Budget, FURTHER};
-use crate::{Fate, Result};
+use crate::{Fate, Files, Language, Result};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Sample, Samples};
 use pinproof_scratch::build::Executable;
@@ -30,8 +30,7 @@ struct Two<'a> {
 }
 
 impl Pair for Two<'_> {
-    fn mutated(&mut self, occasion: Occasion) -> Result<&mut Probe> {
-        let is_alone = !matches!(occasion, Occasion::Batch);
+    fn mutated(&mut self, is_alone: bool) -> Result<&mut Probe> {
         // One that is slow to start is kept for all but the confirmation.
         if is_alone && self.mutated.is_slow_to_start() || self.mutated.refresh(is_alone).is_err() {
             self.mutated = self.mutated.clone();
@@ -79,9 +78,16 @@ impl<'a> Expected<'a> {
         Ok(known.clone().expect("it was just set"))
     }
 
-    pub fn fate(&self, suite: &str, unchanged: &mut Probe, mutated: &Executable, searches: bool) -> Result<Fate> {
+    pub fn fate(
+        &self,
+        suite: &str,
+        unchanged: &mut Probe,
+        mutated: &Executable,
+        files: &Files,
+        searches: bool,
+    ) -> Result<Fate> {
         let mut mutated = Probe::new(mutated);
-        if let Some(failure) = self.failure_to_start(unchanged, &mut mutated)? {
+        if let Some(failure) = self.failure_to_start(unchanged, &mut mutated, files)? {
             return Ok(Fate::Unviable(failure));
         }
         let mut duel = Duel { suite, samples: self.samples, pair: Two { unchanged, mutated } };
@@ -99,11 +105,12 @@ impl<'a> Expected<'a> {
     }
 
     /// Where a language compiles as it starts, a build error shows as a probe that exits on every case.
-    fn failure_to_start(&self, unchanged: &mut Probe, mutated: &mut Probe) -> Result<Option<String>> {
+    fn failure_to_start(&self, unchanged: &mut Probe, mutated: &mut Probe, files: &Files) -> Result<Option<String>> {
         if let Err(failure) = duel::answered(mutated.features())? {
             return Ok(Some(failure));
         }
-        if !mutated.is_slow_to_start() {
+        let is_script = |(path, text): (&String, &Vec<u8>)| Language::of(path, text).is_some_and(|own| own.is_script);
+        if !mutated.is_slow_to_start() || files.iter().all(is_script) {
             return Ok(None);
         }
         let first = self.known(0, unchanged)?;

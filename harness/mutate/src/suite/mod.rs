@@ -122,7 +122,7 @@ impl<'a> Suite<'a> {
                         Err(ScratchError::Build { first_error: error, .. } | ScratchError::Source(error)) => {
                             Ok(Fate::Unviable(error))
                         }
-                        build => expected.fate(name, probe, &build?.executable, searches),
+                        build => expected.fate(name, probe, &build?.executable, files, searches),
                     })
                 })
             })

@@ -1,14 +1,11 @@
 //! A probe with switches, and its board.
 
-use super::duel::{Known, Occasion, Pair, ask};
+use super::duel::{Known, Pair, ask};
 use crate::Result;
 use crate::board::{self, Board, Marks};
 use pinproof_core::Sample;
 use pinproof_core::probe::Probe;
 use pinproof_scratch::build::Executable;
-
-/// Counting slows a longer case so much that it could seem to hang.
-const MOST_COUNTED: u64 = 1_000_000;
 
 pub struct Rig {
     probe: Probe,
@@ -59,18 +56,11 @@ impl Rig {
 }
 
 impl Pair for Switch<'_> {
-    fn mutated(&mut self, occasion: Occasion) -> Result<&mut Probe> {
-        let (rig, is_patient) = (&mut *self.rig, !matches!(occasion, Occasion::Batch));
-        let mut steps = None;
-        if let Occasion::Hang(request) = occasion {
-            rig.rest(true)?.features()?;
-            rig.board.count(MOST_COUNTED)?;
-            ask(&mut rig.probe, request)?;
-            steps = Some(rig.board.read()?).filter(|marks| !marks.is_spent).map(|marks| marks.steps);
-        }
+    fn mutated(&mut self, is_patient: bool) -> Result<&mut Probe> {
+        let rig = &mut *self.rig;
         // The process has to be up before the mutant is on, or else after.
         rig.rest(is_patient)?.features()?;
-        rig.board.activate(self.number, steps)?;
+        rig.board.activate(self.number)?;
         rig.is_tainted = self.is_lasting || rig.probe.is_slow_to_start();
         if self.is_lasting {
             rig.probe = rig.probe.clone();
