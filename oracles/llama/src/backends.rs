@@ -32,7 +32,21 @@ pub struct Scene {
     /// `GGML_BACKEND_PATH`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variable: Option<String>,
+    #[serde(default, skip_serializing_if = "Executable::is_plain")]
+    pub executable: Executable,
     pub steps: Vec<Step>,
+}
+
+/// What the system says when it is asked for the executable's path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Executable {
+    #[default]
+    Plain,
+    /// As where /proc is not mounted.
+    Unknown,
+    /// The same place, by a path of this many bytes.
+    Long(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
@@ -84,10 +98,27 @@ pub enum Step {
     LoadFirst(Vec<String>),
     /// The backend at this place in the registry, if there is one.
     Unload(u32),
+    /// A call with the backend of a library that the program has opened itself, as if it were linked in.
+    /// The backend is null if the library gives none of this API version.
+    Linked(Call, String),
+    /// Asks for the backend and the device after the last.
+    PastTheEnd,
+    /// Exits, and uses the last backend once the registry is gone, as a static destructor may. No step can follow.
+    Exit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Call {
+    Register,
+    RegisterDevice,
+    Unload,
 }
 
 /// A stub, by its place in the scene's entries; negative for none.
 pub type Number = i32;
+/// What [`Step::PastTheEnd`] returns if it was given neither null nor a refusal.
+pub const STRAY: Number = -2;
 
 /// What the registry holds after a step.
 #[derive(Clone, Debug, Default, PartialEq, BorshDeserialize)]
@@ -96,8 +127,9 @@ pub struct Registry {
     pub returned: Number,
     pub backends: Vec<Number>,
     pub devices: Vec<Number>,
-    /// The backend and the device that are called CPU, the first device of that type, and the best device.
-    pub lookups: [Number; 4],
+    /// The backend and the device that are called CPU, the first device of that type, the devices that are
+    /// started by that name and by that type, and the best device.
+    pub lookups: [Number; 6],
 }
 
 #[derive(BorshDeserialize)]
@@ -113,6 +145,12 @@ pub struct Played {
     pub registries: Vec<Registry>,
 }
 
+impl Executable {
+    pub fn is_plain(&self) -> bool {
+        *self == Self::Plain
+    }
+}
+
 impl Scene {
     pub fn folders(&self) -> BTreeSet<&str> {
         let own = self.entries.iter().filter_map(|(path, _)| Some(path.split_once('/')?.0));
@@ -120,7 +158,8 @@ impl Scene {
     }
 
     pub fn request(&self) -> Request {
-        Request::new(&(self.folders(), &self.entries, &self.modes, &self.variable, &self.steps), CPU_LIMIT)
+        let Self { entries, modes, variable, executable, steps } = self;
+        Request::new(&(self.folders(), entries, modes, variable, executable, steps), CPU_LIMIT)
     }
 }
 

@@ -24,7 +24,12 @@ extern "C" ggml_backend_reg_t ggml_backend_init() {
     backend.context = settings.description;
     backend.iface.get_name = [](ggml_backend_reg_t) -> const char * { return settings.name; };
     backend.iface.get_device_count = [](ggml_backend_reg_t) -> size_t { return 1; };
-    backend.iface.get_device = [](ggml_backend_reg_t, size_t) { return &device; };
+    backend.iface.get_device = [](ggml_backend_reg_t, size_t index) {
+        if (index > 0) {
+            std::abort();  // as real backends do
+        }
+        return &device;
+    };
     device.reg = &backend;
     device.iface.get_name = [](ggml_backend_dev_t) -> const char * { return settings.name; };
     device.iface.get_description = [](ggml_backend_dev_t) -> const char * { return settings.description; };

@@ -2,17 +2,22 @@
 #include "backend_stub.h"
 #include "probe.h"
 
+// Older trees declare the calls that register a backend only here.
+#include "ggml-backend-impl.h"
 #include "ggml-backend.h"
 
+#include <dlfcn.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <sstream>
 
 namespace fs = std::filesystem;
@@ -20,6 +25,8 @@ namespace fs = std::filesystem;
 namespace {
 
 std::string stub, root;
+// Empty if the system does not know it.
+std::string executable;
 
 }  // namespace
 
@@ -28,16 +35,22 @@ extern "C" ssize_t readlink(const char * path, char * target, size_t size) {
     if (std::strcmp(path, "/proc/self/exe") != 0 || root.empty()) {
         return syscall(SYS_readlinkat, -100 /* AT_FDCWD */, path, target, size);
     }
-    return ssize_t((root + "/exe/program").copy(target, size));
+    if (executable.empty()) {
+        errno = ENOENT;
+        return -1;
+    }
+    return ssize_t(executable.copy(target, size));
 }
 
 namespace pinproof {
 namespace {
 
-// These mirror `Content`, `Device` and `Step` in backends.rs.
+// These mirror `Content`, `Executable`, `Step`, `Call` and `STRAY` in backends.rs.
 enum class content : uint8_t { stub, text, folder, link };
-enum class device_kind : uint8_t { cpu, gpu, integrated, accelerator };
-enum class step : uint8_t { load_all, load_all_from, load, load_first, unload };
+enum class executable_kind : uint8_t { plain, unknown, long_path };
+enum class step : uint8_t { load_all, load_all_from, load, load_first, unload, linked, past_the_end, exit };
+enum class call : uint8_t { register_backend, register_device, unload };
+constexpr int32_t stray = -2;
 
 template <typename Type>
 constexpr auto integrated(int) -> decltype(int(Type::GGML_BACKEND_DEVICE_TYPE_IGPU)) {
@@ -61,13 +74,15 @@ std::string stub_library(reader & request, size_t number) {
     stub_settings settings = {PINPROOF_STUB_MARK, "", "", 0, 0, stub_defect::none};
     const bool has_score = request.flag();
     settings.score = has_score ? request.i32() : 0;
+    // The lists are in the order of `Device` in backends.rs.
     const uint8_t kind = request.tag();
     const int types[] = {GGML_BACKEND_DEVICE_TYPE_CPU, GGML_BACKEND_DEVICE_TYPE_GPU, integrated_type,
                          GGML_BACKEND_DEVICE_TYPE_ACCEL};
     settings.device_type = types[kind];
     settings.defect = stub_defect(request.tag());
-    // A name that only starts like the CPU's must not be taken for it.
-    std::strcpy(settings.name, device_kind(kind) == device_kind::cpu ? "CPU" : kind % 2 ? "CPUless" : "CP");
+    // A name that only starts or ends like the CPU's must not be taken for it.
+    const char * const names[] = {"CPU", "CPUless", "CP", "NPU"};
+    std::strcpy(settings.name, names[kind]);
     std::to_string(number).copy(settings.description, sizeof settings.description - 1);
     std::string bytes = stub;
     std::memcpy(&bytes[bytes.find(PINPROOF_STUB_MARK)], &settings, sizeof settings);
@@ -85,6 +100,15 @@ std::string stub_library(reader & request, size_t number) {
 // A scene's absolute paths start at its root.
 std::string placed(const std::string & path) {
     return path.rfind('/', 0) == 0 ? root + path : path;
+}
+
+std::string executable_path(reader & request) {
+    const executable_kind kind = executable_kind(request.tag());
+    const size_t length = kind == executable_kind::long_path ? request.u32() : 0;
+    const std::string end = "/exe/program";
+    std::string start = root;
+    start.resize(std::max(length, root.size() + end.size()) - end.size(), '/');
+    return kind == executable_kind::unknown ? "" : start + end;
 }
 
 void lay_out(reader & request) {
@@ -122,6 +146,7 @@ void lay_out(reader & request) {
     if (request.flag()) {
         setenv("GGML_BACKEND_PATH", placed(request.text()).c_str(), 1);
     }
+    executable = executable_path(request);
     // Root then obeys modes like anyone else.
     __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     __user_cap_data_struct none[2] = {};
@@ -138,7 +163,85 @@ int32_t number_of(ggml_backend_reg_t backend) {
     return backend ? number_of(ggml_backend_reg_dev_get(backend, 0)) : -1;
 }
 
-ggml_backend_reg_t take(step kind, reader & request) {
+int32_t number_of(ggml_backend_t started) {
+    return number_of(reinterpret_cast<ggml_backend_dev_t>(started));
+}
+
+// The library stays open and its symbols are global, like those of one that the program links.
+void call_with_linked(reader & request) {
+    const call kind = call(request.tag());
+    void * library = dlopen(placed(request.text()).c_str(), RTLD_NOW | RTLD_GLOBAL);
+    void * entry = library ? dlsym(library, "ggml_backend_init") : nullptr;
+    ggml_backend_reg_t backend = entry ? reinterpret_cast<ggml_backend_reg_t (*)()>(entry)() : nullptr;
+    backend = backend && backend->api_version == GGML_BACKEND_API_VERSION ? backend : nullptr;
+    if (kind == call::register_backend) {
+        ggml_backend_register(backend);
+    } else if (kind == call::unload) {
+        ggml_backend_unload(backend);
+    } else if (backend) {
+        ggml_backend_device_register(ggml_backend_reg_dev_get(backend, 0));
+    }
+}
+
+// Null, an exception and an abort are all refusals, so it is asked in a process of its own.
+template <typename Get>
+bool refuses(Get get, size_t index) {
+    const pid_t asker = fork();
+    if (asker == 0) {
+        alarm(1);
+        try {
+            _exit(get(index) != nullptr);
+        } catch (const std::exception &) {
+            _exit(0);
+        }
+    }
+    int how = 0;
+    if (asker < 0 || waitpid(asker, &how, 0) < 0) {
+        fail("cannot start a process");
+    }
+    return WIFSIGNALED(how) ? WTERMSIG(how) == SIGABRT : WEXITSTATUS(how) == 0;
+}
+
+// Mirrors `Registry` in backends.rs.
+struct registry {
+    std::vector<int32_t> backends, devices, lookups;
+
+    registry() {
+        for (size_t i = 0; i < ggml_backend_reg_count(); i++) {
+            backends.push_back(number_of(ggml_backend_reg_get(i)));
+        }
+        for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+            devices.push_back(number_of(ggml_backend_dev_get(i)));
+        }
+        lookups = {number_of(ggml_backend_reg_by_name("cpu")),
+                   number_of(ggml_backend_dev_by_name("Cpu")),
+                   number_of(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)),
+                   number_of(ggml_backend_init_by_name("CPU", nullptr)),
+                   number_of(ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, nullptr)),
+                   number_of(ggml_backend_init_best())};
+    }
+
+    void report(int32_t returned, bool threw) const {
+        write(uint8_t(1));
+        write(threw);
+        write(returned);
+        write_list(backends.data(), backends.size());
+        write_list(devices.data(), devices.size());
+        write_bytes(lookups.data(), lookups.size() * sizeof(int32_t));
+    }
+};
+
+std::optional<registry> before_exit;
+ggml_backend_reg_t kept_past_exit;
+
+void report_exit() {
+    if (before_exit) {
+        before_exit->report(number_of(kept_past_exit), false);
+        _exit(0);
+    }
+}
+
+int32_t take(step kind, reader & request) {
     ggml_backend_reg_t loaded = nullptr;
     if (kind == step::load_all) {
         ggml_backend_load_all();
@@ -147,28 +250,22 @@ ggml_backend_reg_t take(step kind, reader & request) {
     } else if (kind == step::unload) {
         const uint32_t place = request.u32();
         place < ggml_backend_reg_count() ? ggml_backend_unload(ggml_backend_reg_get(place)) : void();
+    } else if (kind == step::linked) {
+        call_with_linked(request);
+    } else if (kind == step::past_the_end) {
+        const bool is_refused = refuses(ggml_backend_reg_get, ggml_backend_reg_count()) &&
+                                refuses(ggml_backend_dev_get, ggml_backend_dev_count());
+        return is_refused ? -1 : stray;
+    } else if (kind == step::exit) {
+        const size_t count = before_exit.emplace().backends.size();
+        kept_past_exit = count > 0 ? ggml_backend_reg_get(count - 1) : nullptr;
+        std::exit(0);
     } else {
         for (const std::string & path : kind == step::load ? std::vector{request.text()} : request.texts()) {
             loaded = loaded ? loaded : ggml_backend_load(placed(path).c_str());
         }
     }
-    return loaded;
-}
-
-// Mirrors `Registry` in backends.rs.
-void report(int32_t returned, bool threw) {
-    std::vector<int32_t> backends(ggml_backend_reg_count()), devices(ggml_backend_dev_count());
-    std::generate(backends.begin(), backends.end(), [i = 0]() mutable { return number_of(ggml_backend_reg_get(i++)); });
-    std::generate(devices.begin(), devices.end(), [i = 0]() mutable { return number_of(ggml_backend_dev_get(i++)); });
-    write(uint8_t(1));
-    write(threw);
-    write(returned);
-    write_list(backends.data(), backends.size());
-    write_list(devices.data(), devices.size());
-    write(number_of(ggml_backend_reg_by_name("cpu")));
-    write(number_of(ggml_backend_dev_by_name("Cpu")));
-    write(number_of(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)));
-    write(number_of(reinterpret_cast<ggml_backend_dev_t>(ggml_backend_init_best())));
+    return number_of(loaded);
 }
 
 [[noreturn]] void play(reader & request, const itimerval & cpu_left, const itimerval & wall_left) {
@@ -177,13 +274,16 @@ void report(int32_t returned, bool threw) {
     } catch (const std::exception & error) {
         fail(error.what());
     }
+    // Before the registry is made, so that it runs after the registry's destructor.
+    std::atexit(report_exit);
     setitimer(ITIMER_PROF, &cpu_left, nullptr);
     setitimer(ITIMER_REAL, &wall_left, nullptr);
     for (uint32_t count = request.u32(); count > 0; count--) {
         try {
-            report(number_of(take(step(request.tag()), request)), false);
+            const int32_t returned = take(step(request.tag()), request);
+            registry().report(returned, false);
         } catch (const std::exception &) {
-            report(-1, true);
+            registry().report(-1, true);
         }
     }
     _exit(0);

@@ -2,7 +2,7 @@
 
 use super::rules::{NAMES, NEWER_NAMES};
 use pinproof_core::{Choices, Hints};
-use pinproof_llama::backends::{Content, Defect, Device, EXECUTABLE, Scene, Step, Stub, WORKING};
+use pinproof_llama::backends::{Call, Content, Defect, Device, EXECUTABLE, Executable, Scene, Step, Stub, WORKING};
 
 const GIVEN: [&str; 2] = ["given", "gïven ✓"];
 /// Searched by nothing, and reached through links and the variable.
@@ -88,6 +88,15 @@ fn folder_path(scene: &mut Scene, given: &str, choices: &mut Choices) -> String 
     }
 }
 
+fn executable(choices: &mut Choices, hints: &Hints) -> Executable {
+    match choices.weighted(&[84, 6, 10]) {
+        0 => Executable::Plain,
+        1 => Executable::Unknown,
+        // A library's name must still fit after the folder's.
+        _ => Executable::Long(hints.threshold(choices, 3500, &[256, 1024, 1100, 2048, 3500])),
+    }
+}
+
 pub fn scene(choices: &mut Choices, hints: &Hints) -> Scene {
     let (mut scene, given) = (Scene::default(), GIVEN[usize::from(choices.chance(10))]);
     let uses_default_folders = choices.chance(35);
@@ -101,11 +110,20 @@ pub fn scene(choices: &mut Choices, hints: &Hints) -> Scene {
     // Without the right to enter it, a process could not even name its working folder's neighbours.
     scene.modes.extend(restricted.filter(|(folder, _)| *folder != WORKING).map(|(folder, mode)| (folder.into(), mode)));
     scene.variable = choices.maybe(12, |choices| file_path(&scene, choices));
-    let steps = choices.list(1..=5, 45, |choices| match choices.weighted(&[62, 23, 15]) {
+    let mut steps = choices.list(1..=5, 50, |choices| match choices.weighted(&[55, 19, 11, 13, 2]) {
         0 if uses_default_folders => Step::LoadAll,
         0 => Step::LoadAllFrom(folder_path(&mut scene, given, choices)),
         1 => Step::Load(file_path(&scene, choices)),
-        _ => Step::Unload(choices.range(0..=2)),
+        2 => Step::Unload(choices.range(0..=2)),
+        3 => Step::Linked(
+            choices.pick(&[Call::Register, Call::RegisterDevice, Call::Unload]),
+            file_path(&scene, choices),
+        ),
+        _ => Step::PastTheEnd,
     });
+    steps.extend(choices.chance(8).then_some(Step::Exit));
+    if uses_default_folders {
+        scene.executable = executable(choices, hints);
+    }
     Scene { steps, ..scene }
 }

@@ -3,7 +3,7 @@
 use super::rules;
 use pinproof_core::probe::Reply;
 use pinproof_core::{Difference, Result, Sides, narrow};
-use pinproof_llama::backends::{Content, Defect, Number, Played, Registry, Scene, Step};
+use pinproof_llama::backends::{Content, Defect, Executable, Number, Played, Registry, STRAY, Scene, Step};
 use pinproof_reports::{Class, Observation, Signature};
 
 pub fn differences(scene: &Scene, replies: &[Reply; 2], sides: &mut Sides) -> Result<Vec<Difference<Scene>>> {
@@ -88,8 +88,12 @@ fn describe(scene: &Scene, registry: &Registry) -> String {
     let mut parts = vec![format!("{}has [{}]", if *threw { "throws, and " } else { "" }, list(backends))];
     parts.extend((devices != backends).then(|| format!("devices [{}]", list(devices))));
     parts.extend((*returned >= 0).then(|| format!("returns {}", name(returned))));
+    parts.extend((*returned == STRAY).then(|| "reads past the last".into()));
     let is_plain = lookups.iter().all(|number| Some(number) == backends.first()) || backends.is_empty();
-    parts.extend((!is_plain).then(|| format!("CPU by name, device name and type, and best: {}", list(lookups))));
+    parts.extend(
+        (!is_plain)
+            .then(|| format!("CPU by name, device by name and type, started by both, and best: {}", list(lookups))),
+    );
     parts.join("; ")
 }
 
@@ -101,7 +105,11 @@ fn simpler(scene: &Scene) -> Vec<Scene> {
     };
     let steps = (0..scene.steps.len()).rev().map(|place| changed(&|scene| _ = scene.steps.remove(place)));
     let entries = (0..scene.entries.len()).map(|place| changed(&|scene| _ = scene.entries.remove(place)));
-    let rest = [changed(&|scene| scene.modes.clear()), changed(&|scene| scene.variable = None)];
+    let rest = [
+        changed(&|scene| scene.modes.clear()),
+        changed(&|scene| scene.variable = None),
+        changed(&|scene| scene.executable = Executable::Plain),
+    ];
     let mended = (0..scene.entries.len()).map(|place| {
         changed(&|scene| {
             if let Content::Stub(stub) = &mut scene.entries[place].1 {
@@ -117,6 +125,10 @@ fn site(scene: &Scene) -> String {
     let has = |is: &dyn Fn(&Content) -> bool| scene.entries.iter().any(|(_, content)| is(content));
     let has_defect = |defect: Defect| has(&|content| matches!(content, Content::Stub(stub) if stub.defect == defect));
     let sites = [
+        (scene.steps.contains(&Step::Exit), "exiting"),
+        (scene.steps.contains(&Step::PastTheEnd), "an index past the end"),
+        (scene.steps.iter().any(|step| matches!(step, Step::Linked(..))), "a linked backend"),
+        (!scene.executable.is_plain(), "the executable's path"),
         (scene.steps.iter().any(|step| matches!(step, Step::Unload(_))), "unloading"),
         (has_defect(Defect::OtherVersion), "a library of another version"),
         (

@@ -6,7 +6,7 @@ mod rules;
 
 use pinproof_core::probe::{Probe, Reply, Request};
 use pinproof_core::{Choices, Examination, Hints, Result, Sides, Suite};
-use pinproof_llama::backends::{self, Content, Defect, Played, Scene, Step, Stub};
+use pinproof_llama::backends::{self, Call, Content, Defect, Executable, Played, Scene, Step, Stub};
 use pinproof_scratch::build::{Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 
@@ -53,7 +53,7 @@ impl Suite for Loader {
             entries: vec![library("open"), library("locked")],
             modes: [("locked".into(), 0)].into(),
             steps: ["/open/libggml-cpu.so", "/locked/libggml-cpu.so"].map(|path| Step::Load(path.into())).into(),
-            variable: None,
+            ..Scene::default()
         };
         let played = Played::read(&probe.ask(&scene.request())?)?;
         let is_right = played.registries.iter().map(|registry| registry.returned).eq([0, -1]);
@@ -101,6 +101,11 @@ impl Suite for Loader {
             Step::Load(path) => format!("load({path})"),
             Step::LoadFirst(paths) => format!("load({})", paths.join(" or ")),
             Step::Unload(place) => format!("unload({place})"),
+            Step::Linked(Call::Register, path) => format!("register(linked {path})"),
+            Step::Linked(Call::RegisterDevice, path) => format!("device_register(linked {path})"),
+            Step::Linked(Call::Unload, path) => format!("unload(linked {path})"),
+            Step::PastTheEnd => "get(count)".into(),
+            Step::Exit => "exit".into(),
         };
         let entry = |(path, content): &(String, Content)| match content {
             Content::Stub(Stub { score, defect, .. }) => {
@@ -113,7 +118,13 @@ impl Suite for Loader {
         };
         let modes = scene.modes.iter().map(|(folder, mode)| format!("{folder} of mode {mode:03o}"));
         let variable = scene.variable.iter().map(|path| format!("GGML_BACKEND_PATH={path}"));
-        let setting: Vec<String> = scene.entries.iter().map(entry).chain(modes).chain(variable).collect();
+        let executable = match scene.executable {
+            Executable::Plain => None,
+            Executable::Unknown => Some("no path to the executable".into()),
+            Executable::Long(bytes) => Some(format!("a path of {bytes} bytes to the executable")),
+        };
+        let setting: Vec<String> =
+            scene.entries.iter().map(entry).chain(modes).chain(variable).chain(executable).collect();
         format!("{} with [{}]", scene.steps.iter().map(step).collect::<Vec<String>>().join(", "), setting.join(", "))
     }
 }

@@ -1,12 +1,14 @@
 //! What ggml's loader should do with a scene.
 
-use pinproof_llama::backends::{Content, Defect, Device, EXECUTABLE, Number, Registry, Scene, Step, Stub, WORKING};
+use pinproof_llama::backends::{
+    Call, Content, Defect, Device, EXECUTABLE, Executable, Number, Registry, Scene, Step, Stub, WORKING,
+};
 
 /// The backends that every supported release looks for, in its order.
 pub const NAMES: [&str; 11] =
     ["blas", "cann", "cuda", "hip", "metal", "rpc", "sycl", "vulkan", "opencl", "musa", "cpu"];
 /// Others come and go between releases, so only the sides are compared on them.
-pub const NEWER_NAMES: [&str; 6] = ["zendnn", "virtgpu", "hexagon", "openvino", "kompute", "webgpu"];
+pub const NEWER_NAMES: [&str; 7] = ["zendnn", "zdnn", "virtgpu", "hexagon", "openvino", "kompute", "webgpu"];
 const NONE: Number = -1;
 const MOST_LINKS: u32 = 8;
 
@@ -18,7 +20,12 @@ enum Found<'a> {
 struct Model<'a> {
     scene: &'a Scene,
     listed: &'a [String],
-    loaded: Vec<(Number, Stub)>,
+    backends: Vec<(Number, Stub)>,
+    devices: Vec<(Number, Stub)>,
+}
+
+fn add_once(list: &mut Vec<(Number, Stub)>, library: (Number, Stub)) {
+    list.extend((!list.contains(&library)).then_some(library));
 }
 
 /// The scene with an unused backend of `NAMES` for each of `NEWER_NAMES`.
@@ -37,7 +44,7 @@ fn covers(path: &str) -> bool {
 /// The registry after each step, if the rules cover the scene.
 pub fn expected(scene: &Scene, listed: &[String]) -> Option<Vec<Registry>> {
     let is_covered = scene.entries.iter().all(|(path, _)| covers(path));
-    let mut model = Model { scene, listed, loaded: Vec::new() };
+    let mut model = Model { scene, listed, backends: Vec::new(), devices: Vec::new() };
     is_covered.then(|| scene.steps.iter().map(|step| model.take(step)).collect())
 }
 
@@ -81,12 +88,24 @@ impl<'a> Model<'a> {
     }
 
     fn load(&mut self, path: &str) -> Option<Number> {
-        let (number, stub) =
-            self.open(path).filter(|(_, stub)| stub.score != Some(0) && stub.defect == Defect::None)?;
-        if self.loaded.iter().all(|(other, _)| *other != number) {
-            self.loaded.push((number, stub));
+        let library = self.open(path).filter(|(_, stub)| stub.score != Some(0) && stub.defect == Defect::None)?;
+        self.call(Call::Register, library);
+        Some(library.0)
+    }
+
+    fn call(&mut self, call: Call, library: (Number, Stub)) {
+        match call {
+            Call::Register => {
+                [&mut self.backends, &mut self.devices].into_iter().for_each(|list| add_once(list, library))
+            }
+            Call::RegisterDevice => add_once(&mut self.devices, library),
+            Call::Unload if self.backends.contains(&library) => {
+                [&mut self.backends, &mut self.devices]
+                    .into_iter()
+                    .for_each(|list| list.retain(|other| *other != library));
+            }
+            Call::Unload => {}
         }
-        Some(number)
     }
 
     /// The variant with the highest score, the first of equals; else the first plain file. There is one attempt.
@@ -116,6 +135,7 @@ impl<'a> Model<'a> {
     fn take(&mut self, step: &Step) -> Registry {
         let mut returned = None;
         match step {
+            Step::LoadAll if self.scene.executable == Executable::Unknown => self.load_all(&[WORKING]),
             Step::LoadAll => self.load_all(&[EXECUTABLE, WORKING]),
             Step::LoadAllFrom(path) => match self.find(WORKING, path, MOST_LINKS) {
                 Some(Found::Folder(folder)) => self.load_all(&[folder]),
@@ -123,20 +143,28 @@ impl<'a> Model<'a> {
             },
             Step::Load(path) => returned = self.load(path),
             Step::LoadFirst(paths) => returned = paths.iter().find_map(|path| self.load(path)),
-            Step::Unload(place) if (*place as usize) < self.loaded.len() => _ = self.loaded.remove(*place as usize),
-            Step::Unload(_) => {}
+            Step::Unload(place) => {
+                if let Some(library) = self.backends.get(*place as usize) {
+                    self.call(Call::Unload, *library);
+                }
+            }
+            Step::Linked(call, path) => {
+                if let Some(library) = self.open(path).filter(|(_, stub)| stub.defect == Defect::None) {
+                    self.call(*call, library);
+                }
+            }
+            Step::PastTheEnd => {}
+            Step::Exit => returned = self.backends.last().map(|(number, _)| *number),
         }
-        let first =
-            |device: Device| self.loaded.iter().find(|(_, stub)| stub.device == device).map(|(number, _)| *number);
-        let best = [Device::Gpu, Device::Integrated, Device::Cpu].into_iter().find_map(first);
-        let (numbers, cpu): (Vec<_>, _) = (self.loaded.iter().map(|(number, _)| *number).collect(), first(Device::Cpu));
-        let lookups = [cpu, cpu, cpu, best].map(|number| number.unwrap_or(NONE));
-        Registry {
-            threw: false,
-            returned: returned.unwrap_or(NONE),
-            backends: numbers.clone(),
-            devices: numbers,
-            lookups,
-        }
+        let first = |list: &[(Number, Stub)], device: Device| {
+            list.iter().find(|(_, stub)| stub.device == device).map(|(number, _)| *number)
+        };
+        let best =
+            [Device::Gpu, Device::Integrated, Device::Cpu].into_iter().find_map(|kind| first(&self.devices, kind));
+        let lists = [&self.backends, &self.devices];
+        let [backend, cpu] = lists.map(|list| first(list, Device::Cpu));
+        let [backends, devices] = lists.map(|list| list.iter().map(|(number, _)| *number).collect());
+        let lookups = [backend, cpu, cpu, cpu, cpu, best].map(|number| number.unwrap_or(NONE));
+        Registry { threw: false, returned: returned.unwrap_or(NONE), backends, devices, lookups }
     }
 }
