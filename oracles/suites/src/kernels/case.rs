@@ -93,6 +93,8 @@ pub enum Fill {
     Biased,
     /// A mask that closes the last third of every row.
     MaskedTail,
+    /// A mask that opens one short stretch of a row, as a sliding window does, and nothing in a quarter of the rows.
+    Window,
     /// NaN in the last third of the rows.
     NanTail,
     /// QJL keys, as the ops that take a query's sketch read them.

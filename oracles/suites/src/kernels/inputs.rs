@@ -30,7 +30,7 @@ pub fn read(content: &[u8]) -> Result<Vec<Case>, String> {
 
 /// Read off the generator, so that they are written down once.
 fn names_of(op: &str) -> Names {
-    let options = ["sinks", "precise", "weight", "bias"].map(|option| format!("{op}.{option}"));
+    let options = ["sinks", "precise", "use_ref", "weight", "bias"].map(|option| format!("{op}.{option}"));
     let features = options.into_iter().filter(|option| option != "norm.weight" && option != "l2_norm.weight");
     let hints = Hints::new(features.chain([op.into(), "type:q4_0:32:18".into()]).collect(), &[]);
     let samples: Vec<Case> = (0..SAMPLES).map(|index| generate::case(&mut Choices::seeded(0, index), &hints)).collect();

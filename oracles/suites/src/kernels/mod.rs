@@ -118,7 +118,9 @@ impl Suite for Kernels {
     fn are_alike(&self, replies: &[Reply; 2]) -> bool {
         Report::read_both(replies).is_ok_and(|[base, head]| {
             [&base, &head].iter().any(|report| report.outcome == Outcome::Lacks)
-                || (base.outcome == head.outcome && base.bits().zip(head.bits()).all(|(base, head)| base == head))
+                || (base.outcome == head.outcome
+                    && base.bits().zip(head.bits()).all(|(base, head)| base == head)
+                    && base.damage_within(head.runs.len()) == head.damage_within(base.runs.len()))
         })
     }
 

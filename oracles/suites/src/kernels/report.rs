@@ -179,6 +179,11 @@ impl Report {
         self.runs.iter().map(|run| run.measures.bits)
     }
 
+    /// The first damage in so many runs.
+    pub fn damage_within(&self, runs: usize) -> Option<Damage> {
+        self.runs.iter().take(runs).map(|run| run.damage).find(|damage| *damage != Damage::None)
+    }
+
     pub fn workers(&self) -> u32 {
         self.runs.iter().map(|run| run.workers).max().unwrap_or(0)
     }

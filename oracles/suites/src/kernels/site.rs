@@ -13,8 +13,8 @@ const PLAIN_TYPES: [&str; 5] = [F32, F16, "q8_0", "q4_0", "q4_K"];
 /// Operands and parameters that a case can lose and stay valid, each before what it depends on.
 #[rustfmt::skip]
 const OPTIONS: &[&str] = &[
-    "in_place", "precise", "repacked", "sinks", "softcap", "max_bias", "mask", "weight", "bias", "swapped",
-    "descending", "factors", "attn_factor", "beta_fast", "beta_slow", "ext_factor", "freq_scale",
+    "twice", "use_ref", "in_place", "precise", "repacked", "sinks", "softcap", "max_bias", "mask", "weight", "bias",
+    "swapped", "descending", "factors", "attn_factor", "beta_fast", "beta_slow", "ext_factor", "freq_scale",
 ];
 /// Data that tests a property of its own, with its name in a site.
 const SPECIAL_FILLS: [(Fill, &str); 2] = [(Fill::Ones, "long sums"), (Fill::NanTail, "NaN in masked rows")];

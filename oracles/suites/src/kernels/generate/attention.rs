@@ -1,7 +1,7 @@
 //! Cases of flash attention, and of the fork's ops on packed keys.
 
 use super::{CACHE_TYPES, Draft, Element, HALF, SINGLE};
-use crate::kernels::case::{F16, F32, Fill, Operand};
+use crate::kernels::case::{F16, F32, Fill, Operand, THREADS};
 use crate::kernels::ops::{FUSED_ATTENTION, Op, QJL_SCORE};
 
 const HEAD_SIZES: &[u32] = &[8, 16, 32, 40, 64, 64, 72, 80, 96, 112, 128, 128, 192, 256, 512, 576];
@@ -10,6 +10,19 @@ const HEAD_SIZES: &[u32] = &[8, 16, 32, 40, 64, 64, 72, 80, 96, 112, 128, 128, 1
 const SHARPNESS: &[f64] = &[2.0, 2.0, 1.3, 1.3, 3.5, 3.5, 2.7, 60.0];
 /// Older trees want a multiple of this many rows in a mask.
 const MASK_ROWS: u32 = 64;
+/// The longest cache that leaves the last thread nothing, if each takes an equal share rounded up.
+const STARVING: u32 = (THREADS[THREADS.len() - 1] - 1).pow(2);
+
+/// Kernels have paths of their own for the two phases of a model's work, which free draws seldom meet with every
+/// option. Cases of a phase have K and V of one float type, and small heads so that they cost little.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Any,
+    /// One query on a long cache.
+    Decode,
+    /// A batch of queries.
+    Prefill,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Data {
@@ -26,8 +39,9 @@ fn scale(sharpness: f64, length: u32) -> f64 {
     (1000.0 * sharpness / f64::from(length).sqrt()).round() / 1000.0
 }
 
-fn head_size(draft: &mut Draft, block: u32) -> u32 {
+fn head_size(draft: &mut Draft, block: u32, phase: Phase) -> u32 {
     let blocks = draft.choices.shaped(1..=576 / block, |choices| match choices.weighted(&[55, 35, 10]) {
+        _ if phase != Phase::Any => choices.range(1..=24),
         0 => choices.pick(HEAD_SIZES) / block,
         1 => choices.range(1..=40).div_ceil(block),
         _ => choices.range(1..=140).div_ceil(block),
@@ -35,9 +49,10 @@ fn head_size(draft: &mut Draft, block: u32) -> u32 {
     blocks * block
 }
 
-fn cache_types<'a>(draft: &mut Draft<'a, '_>, data: Data) -> [Element<'a>; 2] {
-    let key = draft.element([30, 35, 5, 30], CACHE_TYPES);
-    let (is_mixed, other) = (draft.choices.chance(30), draft.element([25, 25, 15, 35], CACHE_TYPES));
+fn cache_types<'a>(draft: &mut Draft<'a, '_>, data: Data, phase: Phase) -> [Element<'a>; 2] {
+    let (weights, percent_mixed) = if phase == Phase::Any { ([27, 33, 6, 34], 33) } else { ([50, 50, 0, 0], 0) };
+    let key = draft.element(weights, CACHE_TYPES);
+    let (is_mixed, other) = (draft.choices.chance(percent_mixed), draft.element([25, 25, 15, 35], CACHE_TYPES));
     let value = if is_mixed { other } else { key };
     match data {
         Data::Counted | Data::Constant if value.is_quantised() => [key, HALF],
@@ -47,25 +62,42 @@ fn cache_types<'a>(draft: &mut Draft<'a, '_>, data: Data) -> [Element<'a>; 2] {
 }
 
 pub fn flash(draft: &mut Draft) {
-    let data = [Data::Random, Data::Counted, Data::Constant, Data::Unused][draft.choices.weighted(&[80, 13, 3, 4])];
-    let [key, value] = cache_types(draft, data);
-    let key_size = head_size(draft, key.block);
-    let (is_unlike, other_size) = (draft.choices.chance(30), head_size(draft, value.block));
+    // Every phase makes the same draws, so a case shrinks out of it.
+    let phase = [Phase::Any, Phase::Decode, Phase::Prefill][draft.choices.weighted(&[76, 13, 11])];
+    let weights = if phase == Phase::Prefill { [80, 5, 0, 15] } else { [80, 13, 3, 4] };
+    let data = [Data::Random, Data::Counted, Data::Constant, Data::Unused][draft.choices.weighted(&weights)];
+    let [key, value] = cache_types(draft, data, phase);
+    let key_size = head_size(draft, key.block, phase);
+    let (is_unlike, other_size) = (draft.choices.chance(30), head_size(draft, value.block, phase));
     let value_size = if is_unlike { other_size } else { key_size.next_multiple_of(value.block) };
     draft.room = 3_000_000 / (key_size * key.cost() + value_size * value.cost() + 32);
-    let queries = draft.extent(4, 28, &[8, 16, 32, 64, 64, 65, 70, 100, 128, 192], 200);
+    let queries = match phase {
+        Phase::Any => draft.extent(4, 25, &[8, 16, 32, 64, 64, 65, 70, 100, 128, 192], 200),
+        Phase::Decode => draft.extent(1, 0, &[1], 200),
+        Phase::Prefill => draft.extent(4, 100, &[65, 65, 70, 80], 200),
+    };
     let positions = if data == Data::Constant {
         draft.extent(70, 100, &[512, 2048, 4096, 4096, 8192], 16_385)
+    } else if phase == Phase::Decode {
+        draft.extent(70, 100, &[512, STARVING, STARVING, 768], 16_385)
+    } else if phase == Phase::Prefill && data == Data::Unused {
+        // The used two thirds end with a tile, as a padded cache does.
+        draft.extent(70, 100, &[96, 96, 192], 1025)
+    } else if phase == Phase::Prefill {
+        draft.extent(70, 50, &[64, 80, 128], 1025)
     } else if queries <= 4 {
         draft.extent(70, 60, &[16, 64, 128, 256, 512, 512, 600, 1000, 1024, 2048, 4096, 8192], 16_385)
     } else {
         draft.extent(70, 50, &[16, 32, 64, 128, 192, 256, 512], 1025)
     };
-    let (key_heads, sharing, sequences) = (draft.few(4, 65), draft.few(8, 55), draft.few(3, 30));
+    let (key_heads, sharing) = (draft.few(4, 65), draft.few(if phase == Phase::Prefill { 3 } else { 8 }, 55));
+    let sequences = draft.few(3, if phase == Phase::Any { 30 } else { 10 });
     let heads = key_heads * sharing;
 
+    // Drawn for all data, or a case could not shrink to random data, which would take one more choice.
+    let activations = draft.activations(key);
     let [q_fill, k_fill, v_fill] = match data {
-        Data::Random => [draft.activations(key), Fill::Normal, Fill::Normal],
+        Data::Random => [activations, Fill::Normal, Fill::Normal],
         Data::Counted => [Fill::Zeros, Fill::Normal, Fill::Signs],
         Data::Constant => [Fill::Zeros, Fill::Normal, Fill::Ones],
         Data::Unused => [Fill::Normal, Fill::Normal, Fill::NanTail],
@@ -85,8 +117,20 @@ pub fn flash(draft: &mut Draft) {
     let is_padded = draft.choices.chance(25) || !draft.hints.has("unpadded-mask");
     let rows = if is_padded { queries.next_multiple_of(MASK_ROWS) } else { queries };
     let shape = [positions, rows, draft.whole_or_one(heads), draft.whole_or_one(sequences)];
-    let fills = [None, Some(Fill::Causal), Some(Fill::MaskedRuns), Some(Fill::MaskedTail), Some(Fill::Biased)];
-    let fill = fills[draft.choices.weighted(&[30, 20, 15, 5, 30])];
+    let fills = [
+        None,
+        Some(Fill::Causal),
+        Some(Fill::MaskedRuns),
+        Some(Fill::MaskedTail),
+        Some(Fill::Biased),
+        Some(Fill::Window),
+    ];
+    let (biases, windows) = match phase {
+        Phase::Any => (33, 8),
+        Phase::Decode => (33, 45),
+        Phase::Prefill => (70, 8),
+    };
+    let fill = fills[draft.choices.weighted(&[28, 18, 13, 5, biases, windows])];
     let fill = match data {
         Data::Unused => Some(Fill::MaskedTail),
         Data::Counted | Data::Constant if fill == Some(Fill::Biased) => Some(Fill::MaskedRuns),
@@ -94,7 +138,7 @@ pub fn flash(draft: &mut Draft) {
     };
     if let Some(fill) = fill {
         draft.add(Operand::new("mask", F16, shape).filled(fill));
-        draft.maybe_set(if fill == Fill::Biased { 55 } else { 5 }, "max_bias", &[8.0, 3.0]);
+        draft.maybe_set(if fill == Fill::Biased { 70 } else { 5 }, "max_bias", &[8.0, 3.0, 0.5, -1.0]);
     }
     if draft.uses("sinks", 25) {
         draft.add(Operand::new("sinks", F32, [heads, 1, 1, 1]).filled(Fill::Wide));
@@ -102,6 +146,10 @@ pub fn flash(draft: &mut Draft) {
     if draft.uses("precise", 50) {
         draft.set("precise", 1);
     }
+    if draft.uses("use_ref", 6) {
+        draft.set("use_ref", 1);
+    }
+    draft.maybe_set(4, "twice", &[1.0]);
 }
 
 /// The extents that the fork's ops share.

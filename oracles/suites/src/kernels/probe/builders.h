@@ -3,6 +3,8 @@
 
 #include "operand.h"
 
+#include "ggml-cpu.h"
+
 #include <map>
 #include <type_traits>
 
@@ -17,6 +19,8 @@ struct call {
     std::map<std::string, double> parameters;
     // What has been built so far.
     ggml_tensor * result = nullptr;
+    // With `twice`, the same op earlier in the graph. Like a model's layer, it leaves counters and scratch used.
+    ggml_tensor * earlier = nullptr;
 
     ggml_tensor * operator[](const std::string & name) const {
         const auto found = std::find_if(operands.begin(), operands.end(), [&](auto & one) { return one.name == name; });
@@ -68,6 +72,8 @@ inline builder_table all_builders() {
     NAMED("flash_attn_ext.sinks", ggml_flash_attn_ext_add_sinks(c.result, c["sinks"]), c.result);
     NAMED("flash_attn_ext.precise", ggml_prec_set_acc(c.result, GGML_PREC_F32), c.result);
     NAMED("flash_attn_ext.precise", ggml_flash_attn_ext_set_prec(c.result, GGML_PREC_F32), c.result);
+    // An option of the plan, which execution.h sets.
+    NAMED("flash_attn_ext.use_ref", (void)sizeof(ggml_graph_plan(ggml_new_graph(c.ctx), 1, nullptr).use_ref), c.result);
 
     OP(attn_score_qjl, c["q"], c["k"], KEY_HEADS);
     OP(attn_score_tbq, c["q"], c["k"], KEY_HEADS);

@@ -28,6 +28,9 @@ public:
     // `device` is null for the CPU.
     execution(call & built, arena & memory, ggml_backend_t device)
         : built(built), memory(memory), device(device), graph(ggml_new_graph_custom(built.ctx, 64, false)) {
+        if (built.earlier) {
+            ggml_build_forward_expand(graph, built.earlier);
+        }
         ggml_build_forward_expand(graph, built.result);
         // ggml's allocator lets a result take the place of its input, as `in_place` does here.
         operand & first = built.operands.front();
@@ -155,8 +158,16 @@ private:
         return false;
     }
 
+    template <typename Plan>
+    static auto set_use_ref(Plan * plan, bool value) -> decltype(void(plan->use_ref)) {
+        plan->use_ref = value;
+    }
+
+    static void set_use_ref(...) {}
+
     run_facts run_on_cpu(int threads, bool is_paced) {
         ggml_cplan plan = ggml_graph_plan(graph, threads, nullptr);
+        set_use_ref(&plan, built.whole("use_ref") != 0);
         const size_t mark = memory.mark();
         // Never null, as with a backend that has kept its buffer from an earlier graph.
         const region work = memory.take(plan.work_size, canary_bytes);

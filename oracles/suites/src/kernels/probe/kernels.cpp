@@ -68,8 +68,11 @@ bool build(const std::string & op, call & built) {
     if (std::count(steps.begin(), steps.end(), nullptr) > 0) {
         return false;
     }
-    for (const builder step : steps) {
-        built.result = step(built);
+    for (int copies = built.whole("twice") ? 2 : 1; copies > 0; copies--) {
+        built.earlier = built.result;
+        for (const builder step : steps) {
+            built.result = step(built);
+        }
     }
     return true;
 }

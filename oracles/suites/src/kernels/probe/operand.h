@@ -66,13 +66,14 @@ struct operand {
         const pool * unused = fill == "nan-tail" ? &from.get(tensor->type, "nan", shape[0]) : nullptr;
         const size_t step = size_t(std::max<int64_t>(1, grid_block(fill))), edge = source->blocks / 2;
         const size_t windows = (source->blocks - length) / step + 1, first_visible = 1 + random.below(length);
-        const bool is_causal = fill == "causal", has_tail = fill == "masked-tail";
+        const bool is_causal = fill == "causal", has_tail = fill == "masked-tail", is_window = fill == "window";
         rows.reserve(count);
         row_bytes.reserve(count);
         for (size_t row = 0, i1 = 0; row < count; row++, i1 = i1 + 1 == size_t(shape[1]) ? 0 : i1 + 1) {
-            const size_t first = is_causal  ? edge - std::min(length, first_visible + i1)
-                                 : has_tail ? edge - used_part(length)
-                                            : step * random.below(windows);
+            const size_t first = is_causal   ? edge - std::min(length, first_visible + i1)
+                                 : has_tail  ? edge - used_part(length)
+                                 : is_window ? edge - (random.below(4) == 0 ? 0 : 1 + random.below(length))
+                                             : step * random.below(windows);
             const pool & own = unused && i1 >= used_part(size_t(shape[1])) ? *unused : *source;
             rows.push_back(own.row(first, length));
             row_bytes.push_back(own.bytes + first * own.block_bytes);

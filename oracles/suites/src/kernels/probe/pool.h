@@ -47,6 +47,9 @@ inline double draw(const std::string & fill, size_t i, size_t count, random_stre
     if (fill == "causal" || fill == "masked-tail") {
         return i < count / 2 ? 0 : -infinity;
     }
+    if (fill == "window") {
+        return i < count / 2 && i + 40 >= count / 2 ? 0 : -infinity;
+    }
     if (fill == "masked-runs" || fill == "biased") {
         const bool is_masked = mix(i / 97) % 3 == 0 || mix(~i / 5) % 5 == 0;
         return is_masked ? -infinity : fill == "biased" ? 2 * random.normal() : 0;
