@@ -4,6 +4,20 @@
 
 using pinproof::stand_in;
 
+namespace {
+
+pinproof::backend_output & sampled(stand_in * context, int32_t output) {
+    static pinproof::backend_output nothing;
+    return context->sampled ? context->sampled[output < 0 ? 0 : output] : nothing;
+}
+
+template <typename Item>
+Item * start_of(std::vector<Item> & items) {
+    return items.empty() ? nullptr : items.data();
+}
+
+}  // namespace
+
 extern "C" {
 
 const stand_in * llama_get_model(const stand_in * context) {
@@ -24,21 +38,32 @@ const float * llama_get_logits_ith(stand_in * context, int32_t output) {
     return context->logits + (output < 0 ? 0 : output);
 }
 
-// No backend has sampled anything.
-int32_t llama_get_sampled_token_ith(stand_in *, int32_t) {
-    return -1;
+int32_t llama_get_sampled_token_ith(stand_in * context, int32_t output) {
+    return sampled(context, output).token;
 }
 
-float * llama_get_sampled_probs_ith(stand_in *, int32_t) {
-    return nullptr;
+float * llama_get_sampled_probs_ith(stand_in * context, int32_t output) {
+    return start_of(sampled(context, output).probabilities);
 }
 
-float * llama_get_sampled_logits_ith(stand_in *, int32_t) {
-    return nullptr;
+uint32_t llama_get_sampled_probs_count_ith(stand_in * context, int32_t output) {
+    return uint32_t(sampled(context, output).probabilities.size());
 }
 
-int32_t * llama_get_sampled_candidates_ith(stand_in *, int32_t) {
-    return nullptr;
+float * llama_get_sampled_logits_ith(stand_in * context, int32_t output) {
+    return start_of(sampled(context, output).logits);
+}
+
+uint32_t llama_get_sampled_logits_count_ith(stand_in * context, int32_t output) {
+    return uint32_t(sampled(context, output).logits.size());
+}
+
+int32_t * llama_get_sampled_candidates_ith(stand_in * context, int32_t output) {
+    return start_of(sampled(context, output).candidates);
+}
+
+uint32_t llama_get_sampled_candidates_count_ith(stand_in * context, int32_t output) {
+    return uint32_t(sampled(context, output).candidates.size());
 }
 }
 

@@ -9,10 +9,18 @@ struct llama_vocab;
 
 namespace pinproof {
 
+// What backend sampling has left in a context for one output.
+struct backend_output {
+    int32_t token = -1;
+    std::vector<int32_t> candidates;
+    std::vector<float> logits, probabilities;
+};
+
 // Passed to the subject as both its llama_model and its llama_context.
 struct stand_in {
     const llama_vocab * vocab;
-    const float * logits;  // output i starts at logits + i
+    const float * logits;      // output i starts at logits + i
+    backend_output * sampled;  // one for each output; null if no sampler is attached
 };
 
 constexpr int32_t trained_context = 4096;

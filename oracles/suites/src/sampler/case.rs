@@ -1,6 +1,6 @@
 //! A sampler case. The probe reads these types field by field, so their order is the wire format.
 
-use super::Real;
+use super::{Misuse, Real};
 use borsh::BorshSerialize;
 use pinproof_llama::vocabulary::Token;
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,24 @@ pub enum Pipeline {
     /// A chain inside a user-written sampler that drops the second accept of a sampled token.
     Wrapped(Vec<Stage>),
     Common(Box<Options>),
+    /// A chain attached to a context, whose vocabulary is the candidates. Its first stages run in the compute graph.
+    Offloaded {
+        device: Device,
+        /// The most that one decode samples.
+        outputs: u32,
+        stages: Vec<Stage>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Device {
+    /// It supports every op.
+    Capable,
+    /// The buffers belong to no device.
+    Host,
+    /// It supports no op.
+    Incapable,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
@@ -131,6 +149,12 @@ pub enum Stage {
     Grammar(String),
     /// A null pointer, as a failed constructor leaves one.
     Null,
+    /// A user-written stage without state or optional callbacks, which reverses the candidates.
+    Reverse,
+    /// A user-written stage that changes no logit. On a backend, an active one has every callback.
+    Observer {
+        is_active: bool,
+    },
 }
 
 /// The parameters of the `common` sampler that differ from its defaults.
@@ -205,11 +229,20 @@ pub enum Step {
     Seed,
     /// Holds a step's place in the variants that properties are checked with.
     Wait,
+    /// Ask for names, stages and counts, and make the copies that copy nothing.
+    Inspect,
+    /// It brings its own samplers.
+    Misuse(Misuse),
 }
 
 impl Case {
     pub fn new(pipeline: Pipeline, logits: Logits, steps: Vec<Step>) -> Self {
         Self { without_eot: false, first_id: 0, logits, pipeline, steps }
+    }
+
+    /// The name of the misuse that it ends with.
+    pub fn misuse(&self) -> Option<String> {
+        if let Some(Step::Misuse(misuse)) = self.steps.last() { Some(variant(misuse).0) } else { None }
     }
 }
 
@@ -227,7 +260,7 @@ impl Pipeline {
     pub fn stages(&self) -> &[Stage] {
         match self {
             Self::Alone(stage) => std::slice::from_ref(stage),
-            Self::Chain(stages) | Self::Wrapped(stages) => stages,
+            Self::Chain(stages) | Self::Wrapped(stages) | Self::Offloaded { stages, .. } => stages,
             Self::Common(_) => &[],
         }
     }
@@ -275,6 +308,9 @@ fn joined<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> 
 
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(misuse), 1) = (self.misuse(), self.steps.len()) {
+            return write!(formatter, "the misuse {misuse}");
+        }
         match &self.pipeline {
             Pipeline::Common(_) if self.steps == [Step::Defaults] => {
                 return formatter.write_str("the common sampler's defaults");
@@ -283,6 +319,9 @@ impl fmt::Display for Case {
                 write!(formatter, "common({})", joined(options.settings(), |(name, value)| format!("{name} {value}")))
             }
             Pipeline::Wrapped(stages) => write!(formatter, "wrapped({})", joined(stages, call)),
+            Pipeline::Offloaded { device, outputs, stages } => {
+                write!(formatter, "offloaded({}; {} device, outputs {outputs})", joined(stages, call), call(device))
+            }
             other => formatter.write_str(&joined(other.stages(), call)),
         }?;
         match &self.logits {

@@ -1,8 +1,9 @@
 //! The generator of sampler cases.
 
-use super::Real;
 use super::case::{Case, Logits, Options, Pipeline, Shape, Stage, Step};
+use super::histories::{history, history_for};
 use super::stages::Parameters;
+use super::{Misuse, Real, offloaded};
 use pinproof_core::{Choices, Hints};
 use pinproof_llama::vocabulary::{self, Token};
 
@@ -10,8 +11,18 @@ use pinproof_llama::vocabulary::{self, Token};
 const MANY_CANDIDATES: u32 = 1000;
 
 pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
+    // The suite lists each misuse once, so none need come by chance.
+    if choices.shaped(0..=1, |_| 0) == 1 {
+        let misuse = choices.pick(Misuse::ALL);
+        let step =
+            if misuse.feature().is_none_or(|feature| hints.has(feature)) { Step::Misuse(misuse) } else { Step::Draw };
+        return Case::new(Pipeline::Chain(Vec::new()), Logits::Given(vec![Real(0.0)]), vec![step]);
+    }
     let logits = choices.span(|choices| logits(choices, hints));
     let count = logits.count() as u32;
+    if choices.chance(12) && hints.has("backend-sampling") && offloaded::SIZES.contains(&count) {
+        return offloaded::case(choices, hints, logits);
+    }
     let first_id = choices
         .maybe(18, |choices| choices.pick(&[1, 6, Token::END.id(), Token::END.id() - 1, Token::END.id() - 4, 100]))
         .unwrap_or(0);
@@ -46,7 +57,7 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
     const HOSTILE: &[f32] = &[f32::NEG_INFINITY, f32::INFINITY, f32::NAN, f32::MAX, -0.0];
     let count = match choices.weighted(&[3900, 3000, 900, 1000, 480, 12, 1, 707]) {
         0 => {
-            let fewest = usize::from(!choices.chance(2));
+            let fewest = usize::from(!choices.chance(6));
             let value = |choices: &mut Choices| {
                 Real(if choices.chance(1) { choices.pick(HOSTILE) } else { choices.pick(VALUES) })
             };
@@ -59,7 +70,8 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         5 => hints.threshold(choices, 10_000, &[4096]),
         6 => 32_000,
         // A power of two of equal logits has exact probabilities, sums and surprises, which can sit on a boundary.
-        _ => return Logits::Given(vec![Real(0.0); 1 << choices.range(1..=4)]),
+        // Five have the probability below which infill drops a token.
+        _ => return Logits::Given(vec![Real(0.0); choices.pick(&[2, 4, 8, 16, 5])]),
     };
     let shapes = [
         Shape::Normal,
@@ -84,9 +96,10 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
     let stages = |choices: &mut Choices, selector_percent| {
         let mut stages = choices.list(0..=5, 62, |choices| parameters.filter(choices));
         stages.extend(choices.maybe(selector_percent, |choices| parameters.selector(choices)));
+        stages.extend(choices.maybe(5, |_| Stage::Observer { is_active: false }));
         stages
     };
-    match choices.weighted(&[340, 120, 350, 30, 158, 2]) {
+    match choices.weighted(&[340, 120, 350, 30, 156, 4]) {
         0 => Pipeline::Alone(parameters.filter(choices)),
         1 => Pipeline::Alone(parameters.selector(choices)),
         3 => Pipeline::Wrapped(stages(choices, 95)),
@@ -106,14 +119,14 @@ fn opening(choices: &mut Choices, pipeline: &Pipeline) -> Option<Step> {
         Pipeline::Common(options) if options.reasoning.is_some() => Some(Step::Emit(vec![Token::THINK])),
         Pipeline::Common(options) if !options.grammar.is_empty() => None,
         Pipeline::Common(_) => Some(Step::Accept(history(choices))),
-        _ => pipeline.stages().iter().any(remembers).then(|| Step::Accept(history(choices))),
+        _ => pipeline.stages().iter().any(remembers).then(|| Step::Accept(history_for(choices, pipeline.stages()))),
     }
 }
 
 fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> Step {
     let (is_common, has) = (matches!(pipeline, Pipeline::Common(_)), |feature| parameters.hints.has(feature));
     let emitted = [Token::byte(b'a'), Token::byte(b'x'), Token::THINK, Token::END_THINK, Token::byte(0xC3)];
-    match choices.weighted(&[50, 5, 17, 5, 5, 3, 8, 2, 7, 2]) {
+    match choices.weighted(&[50, 5, 17, 5, 5, 3, 8, 2, 7, 2, 3]) {
         1 => Step::Apply,
         // Under a grammar, what counts is the tokens that are generated.
         2 if matches!(pipeline, Pipeline::Common(options) if !options.grammar.is_empty()) && choices.chance(70) => {
@@ -140,21 +153,7 @@ fn step(choices: &mut Choices, pipeline: &Pipeline, parameters: &Parameters) -> 
             choices.list(0..=3, 70, |choices| choices.pick(&[0, 1, 2, Token::END.id(), Token::END.id()])),
         ),
         9 => Step::Seed,
+        10 if !is_common => Step::Inspect,
         _ => Step::Draw,
     }
-}
-
-/// Few distinct tokens, often as a repeated phrase with a break near its end: what the repetition penalties look for.
-fn history(choices: &mut Choices) -> Vec<u32> {
-    let phrase = choices.list(1..=6, 60, |choices| choices.pick(&[0, 1, 2, 3, 0, 1, 12]));
-    let length = choices.span(|choices| match choices.weighted(&[50, 42, 8]) {
-        0 => phrase.len() as u32,
-        1 => choices.range(2..=14),
-        _ => choices.range(60..=150),
-    });
-    let mut tokens: Vec<u32> = phrase.into_iter().cycle().take(length as usize).collect();
-    if let Some(place) = choices.maybe(40, |choices| choices.range(0..=4) as usize) {
-        tokens.insert(tokens.len().saturating_sub(place), choices.range(0..=3));
-    }
-    tokens
 }

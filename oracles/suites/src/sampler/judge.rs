@@ -3,7 +3,7 @@
 use super::candidates::{Aspect, Candidates};
 use super::case::{Case, Logits, Pipeline, Step};
 use super::definitions;
-use super::trace::{ApplyKey, Call, Operation, StepNumber, Stop, Trace, stage_of};
+use super::trace::{Answers, ApplyKey, Call, ON_BACKEND, Operation, StepNumber, Stop, Trace, stage_of};
 use pinproof_core::{Difference, digest};
 use pinproof_reports::{Class, Observation, Signature};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -13,6 +13,9 @@ pub const COMMON: &str = "common";
 /// The site of what a chain does outside its stages.
 const CHAIN: &str = "chain";
 const SPECULATION: &str = "verifying a draft";
+const OFFLOADING: &str = "stages on the backend";
+/// The check whose answers are only wording.
+const NAMES: &str = "names";
 const RETURNS: &str = "returns";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +40,7 @@ pub struct Observed<'a> {
     trace: &'a Trace,
     applies: Applies<'a>,
     variants: Vec<(Property, &'a Trace, Applies<'a>)>,
-    pub seed: Option<u32>,
+    pub answers: Answers,
 }
 
 /// Each apply's place among the calls, and its output.
@@ -60,7 +63,7 @@ impl<'a> Observed<'a> {
             pairs.take_while(|(ours, theirs)| ours.0 == theirs.0).map(|(ours, _)| entry(ours)).collect()
         };
         let variants = variants.iter().map(|(property, variant)| (*property, variant, in_step(variant))).collect();
-        Self { trace, applies: trace.applies().map(entry).collect(), variants, seed: None }
+        Self { trace, applies: trace.applies().map(entry).collect(), variants, answers: Answers::default() }
     }
 
     fn apply(&self, case: &Case, key: &ApplyKey) -> Option<Output<'a>> {
@@ -104,32 +107,47 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     let have_run = matches!(case.pipeline, Pipeline::Common(_)) && traces.iter().all(|trace| trace.stop.is_none());
     let unshared_stages = ours.symmetric_difference(&theirs).copied().filter(|_| have_run).collect();
     let mut judgement = Judgement { case, unshared_stages, differences: Vec::new() };
-    let parted = judgement.whole_pipeline(&sides);
+    // A graph cannot be made to pass on base's output, so nothing after its first difference can be compared.
+    let last = first_backend_difference(traces);
+    let parted = last.map(|place| traces[0].calls[place].step).or_else(|| judgement.whole_pipeline(&sides));
     let is_explained = parted.is_some() && !judgement.unshared_stages.is_empty();
-    for (key, ..) in
-        traces[0].applies().take_while(|(key, ..)| !is_explained && parted.is_none_or(|step| key.0 <= step))
-    {
+    let is_comparable = |step, place| parted.is_none_or(|end| step <= end) && last.is_none_or(|end| place <= end);
+    for (key, ..) in traces[0].applies().take_while(|(key, place, _)| !is_explained && is_comparable(key.0, *place)) {
         if let [Some(base), Some(head)] = sides.each_ref().map(|side| side.apply(case, &key)) {
-            judgement.outputs(&judgement.site(Some(key.1)), [base, head]);
+            // A stage has one state, wherever it runs.
+            let is_about_state = base.property.or(head.property).is_some();
+            let label = key.1.strip_prefix(ON_BACKEND).filter(|_| is_about_state).unwrap_or(key.1);
+            judgement.outputs(&judgement.site(Some(label)), [base, head]);
         }
     }
     // Once the sides have parted, their histories differ, and how they end says nothing more.
     if parted.is_none() {
         judgement.stops(&sides);
     }
-    if let [Some(base), Some(head)] = [sides[0].seed, sides[1].seed]
+    if let [Some(base), Some(head)] = [sides[0].answers.seed, sides[1].answers.seed]
         && base != head
     {
         let signature = judgement.signature("seed in use", &judgement.site(None));
         let observations = [base, head].map(|seed| Observation::new(format!("seed {seed}"), ""));
         judgement.differences.push(Difference::new(signature, Class::Changed, case.clone(), observations));
     }
+    judgement.facts(&sides);
     judgement.defaults(traces);
     judgement.differences
 }
 
+/// The place among the calls where a stage on the backend first makes something else of the same input.
+fn first_backend_difference([base, head]: [&Trace; 2]) -> Option<usize> {
+    let differ = |a: &Call, b: &Call| a.output.as_ref().zip(b.output.as_ref()).is_some_and(|(a, b)| a != b);
+    let mut in_step = base.calls.iter().zip(&head.calls).take_while(|(a, b)| a.is_same_as(b));
+    in_step.position(|(a, b)| a.is_on_backend() && differ(a, b))
+}
+
 impl Judgement<'_> {
     fn site(&self, label: Option<&str>) -> String {
+        if let Some(own) = label.and_then(|label| label.strip_prefix(ON_BACKEND)) {
+            return format!("{ON_BACKEND}{}", self.site(Some(own)));
+        }
         match (label, &self.case.pipeline) {
             (Some(label), pipeline) => stage_of(pipeline, label).map_or(label.into(), |stage| stage.name()),
             (None, Pipeline::Common(_)) => COMMON.into(),
@@ -149,11 +167,11 @@ impl Judgement<'_> {
     fn whole_pipeline(&mut self, sides: &[Observed; 2]) -> Option<StepNumber> {
         let [base, head] = sides.each_ref().map(|side| side.trace);
         // A user-written stage sees every call, so in a chain the calls themselves are behaviour.
-        let is_same = |a: &Call, b: &Call| (a.step, &a.label, &a.operation) == (b.step, &b.label, &b.operation);
-        let mismatch = base.calls.iter().zip(&head.calls).find(|(a, b)| !is_same(a, b));
+        let mismatch = base.calls.iter().zip(&head.calls).find(|(a, b)| !a.is_same_as(b));
         if let Some((a, b)) = mismatch.filter(|_| !matches!(self.case.pipeline, Pipeline::Common(_))) {
             let observe = |call: &Call| Observation::new(self.describe(call), "");
-            let signature = Signature::new("calls", CHAIN, RETURNS, RETURNS);
+            let check = if a.is_on_backend() == b.is_on_backend() { "calls" } else { OFFLOADING };
+            let signature = Signature::new(check, CHAIN, RETURNS, RETURNS);
             self.differences.push(Difference::new(signature, Class::Changed, self.case.clone(), [a, b].map(observe)));
             return Some(a.step.min(b.step));
         }
@@ -235,7 +253,10 @@ impl Judgement<'_> {
         let stops = traces.map(|trace| trace.stop.as_ref().filter(here));
         let is_fatal = [0, 1].map(|side| stops[side].is_some() && traces[side].reply.ending.is_fatal());
         let kinds = stops.map(|stop| stop.map_or(RETURNS, |stop| &stop.how));
+        let misuse = self.case.misuse().filter(|_| first.step as usize == self.case.steps.len());
         let class = match (kinds[0] == kinds[1], is_fatal) {
+            (true, _) if misuse.is_some() => return,
+            (false, _) if misuse.is_some() => Class::Changed,
             (true, [true, _]) => Class::Preexisting,
             (true, _) => return,
             (false, _) => {
@@ -248,13 +269,31 @@ impl Judgement<'_> {
                 Class::of_difference(is_fatal[0] || errs(&sides[0]), is_fatal[1] || errs(&sides[1]))
             }
         };
-        let signature = Signature::new("ending", &self.site(first.label.as_deref()), kinds[0], kinds[1]);
+        let site = misuse.unwrap_or_else(|| self.site(first.label.as_deref()));
+        let signature = Signature::new("ending", &site, kinds[0], kinds[1]);
         self.differences.push(Difference::new(
             signature,
             class,
             self.case.clone(),
             kinds.map(|kind| Observation::new(kind, "")),
         ));
+    }
+
+    /// They come from runs that nothing keeps in step, so any other difference may explain them.
+    fn facts(&mut self, [base, head]: &[Observed; 2]) {
+        if self.differences.iter().any(|difference| difference.class != Class::Preexisting) {
+            return;
+        }
+        let mut seen = BTreeSet::new();
+        for (check, _) in base.answers.facts.iter().filter(|(check, _)| seen.insert(check)) {
+            let [ours, theirs] = [base, head].map(|side| side.answers.facts.iter().filter(|fact| fact.0 == *check));
+            if let Some((ours, theirs)) = ours.zip(theirs).find(|(ours, theirs)| ours != theirs) {
+                let class = if check == NAMES { Class::Benign } else { Class::Changed };
+                let observations = [ours, theirs].map(|(_, answer)| Observation::new(answer, ""));
+                let signature = Signature::new(check, CHAIN, RETURNS, RETURNS);
+                self.differences.push(Difference::new(signature, class, self.case.clone(), observations));
+            }
+        }
     }
 
     fn defaults(&mut self, traces: [&Trace; 2]) {

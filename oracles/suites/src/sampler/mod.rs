@@ -4,27 +4,38 @@ mod candidates;
 pub mod case;
 mod definitions;
 pub mod generate;
+mod histories;
 mod judge;
+mod misuse;
+mod offloaded;
 mod options;
 mod real;
 mod run;
 mod stages;
 mod trace;
 
+pub use misuse::Misuse;
 pub use real::Real;
 
 use case::{Case, Logits, Pipeline, Stage, Step};
 use pinproof_core::probe::{Probe, Request};
 use pinproof_core::{Choices, Examination, Hints, Result, Sides, Suite};
 use pinproof_llama::ProbeBuild;
-use pinproof_scratch::build::{Project, Recipe};
+use pinproof_scratch::build::{Project, Recipe, SUBJECT};
 
-const PROBE_FILES: [(&str, &str); 5] = [
+const PROBE_FILES: [(&str, &str); 12] = [
     ("sampler.cpp", include_str!("probe/sampler.cpp")),
     ("stages.h", include_str!("probe/stages.h")),
     ("spy.h", include_str!("probe/spy.h")),
     ("logits.h", include_str!("probe/logits.h")),
     ("high_level.h", include_str!("probe/high_level.h")),
+    ("inputs.h", include_str!("probe/inputs.h")),
+    ("user_stages.h", include_str!("probe/user_stages.h")),
+    ("inspect.h", include_str!("probe/inspect.h")),
+    ("misuse.h", include_str!("probe/misuse.h")),
+    ("offloaded.h", include_str!("probe/offloaded.h")),
+    ("device.h", include_str!("probe/device.h")),
+    ("operations.h", include_str!("probe/operations.h")),
 ];
 
 /// References cost many times a plain run, and where the sides agree they can only find what is preexisting.
@@ -46,6 +57,14 @@ impl Suite for Sampler {
         30_000
     }
 
+    fn listed_cases(&self) -> u64 {
+        Misuse::ALL.len() as u64
+    }
+
+    fn listed_choices(&self, number: u64) -> Vec<u64> {
+        vec![1, number]
+    }
+
     fn may_read(&self, path: &str) -> bool {
         !pinproof_llama::is_backend_code(path)
     }
@@ -57,7 +76,9 @@ impl Suite for Sampler {
         build.under_test(&["common/reasoning-budget", "common/trie"], &[]);
         build.support(&["src/llama.cpp"]);
         let high_level = format!("-DPINPROOF_COMMON={}", u8::from(build.has("common/sampling")));
-        build.probe("sampler.cpp", &["-O1", &high_level]);
+        // Standing in for a context and a device takes their private headers.
+        let [library, ggml] = ["src", "ggml/src"].map(|folder| format!("-idirafter{SUBJECT}{folder}"));
+        build.probe("sampler.cpp", &["-O1", &high_level, &library, &ggml]);
         Ok(build.finish())
     }
 
@@ -93,6 +114,8 @@ impl Suite for Sampler {
 
     fn kind(&self, case: &Case) -> &'static str {
         match &case.pipeline {
+            _ if case.misuse().is_some() => "misuse",
+            Pipeline::Offloaded { .. } => "chain on a backend",
             Pipeline::Alone(_) => "one sampler",
             Pipeline::Chain(_) => "chain",
             Pipeline::Wrapped(_) => "user-written wrapper",
@@ -113,7 +136,8 @@ impl Suite for Sampler {
         };
         // These steps run over the whole vocabulary, which the case does not show.
         let hides_candidates = matches!(case.pipeline, Pipeline::Common(_)) || case.steps.contains(&Step::Sample);
-        logits + 400 * usize::from(hides_candidates)
+        let is_offloaded = matches!(case.pipeline, Pipeline::Offloaded { .. });
+        logits + 400 * (usize::from(hides_candidates) + usize::from(is_offloaded))
     }
 
     fn title(&self, case: &Case) -> String {

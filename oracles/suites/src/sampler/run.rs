@@ -3,7 +3,7 @@
 //! Every run but the first is forced to pass on base's outputs, so each stage meets the input that
 //! the baseline gave it, and a difference lands on the one stage that made it.
 
-use super::case::{Case, Pipeline, Step};
+use super::case::{Case, Pipeline, Stage, Step};
 use super::judge::{self, COMMON, Observed, Property};
 use super::trace::{self, Forced, Trace};
 use pinproof_core::probe::Probe;
@@ -19,14 +19,16 @@ fn differences(case: &Case, sides: &mut Sides) -> Result<Option<Vec<Difference<C
     let base = trace::record(sides.base, case, &[])?;
     let forced = base.as_forced();
     let head = trace::record(sides.head, case, &forced)?;
-    if !base.reply.is_comparable_with(&head.reply) {
+    if base.is_void || head.is_void || !base.reply.is_comparable_with(&head.reply) {
         return Ok(None);
     }
     let base_variants = variants(sides.base, case, &forced)?;
     let head_variants = variants(sides.head, case, &forced)?;
     let mut observed = [Observed::new(&base, &base_variants), Observed::new(&head, &head_variants)];
-    if case.steps.contains(&Step::Seed) {
-        (observed[0].seed, observed[1].seed) = (trace::seed(sides.base, case)?, trace::seed(sides.head, case)?);
+    let has_observer = case.pipeline.stages().iter().any(|stage| matches!(stage, Stage::Observer { .. }));
+    if has_observer || case.steps.iter().any(|step| matches!(step, Step::Seed | Step::Inspect)) {
+        observed[0].answers = trace::answers(sides.base, case)?;
+        observed[1].answers = trace::answers(sides.head, case)?;
     }
     Ok(Some(judge::judge(case, observed)))
 }

@@ -126,7 +126,16 @@ impl Parameters<'_> {
 
     /// A stage that reshapes or thins the candidates.
     pub fn filter(&self, choices: &mut Choices) -> Stage {
-        match choices.weighted(&[11, 10, 9, 8, 5, 8, 9, 7, 11, 16, 8, 7, 1, 2]) {
+        self.weighted_filter(choices, &[11, 10, 9, 8, 5, 8, 9, 7, 11, 16, 8, 7, 1, 3, 1, 1])
+    }
+
+    /// Mostly one that can run on a backend.
+    pub fn backend_filter(&self, choices: &mut Choices) -> Stage {
+        self.weighted_filter(choices, &[14, 12, 9, 2, 8, 10, 1, 1, 20, 1, 10, 0, 0, 0, 5, 8])
+    }
+
+    fn weighted_filter(&self, choices: &mut Choices, weights: &[u32; 16]) -> Stage {
+        match choices.weighted(weights) {
             1 => Stage::TopP { p: self.probability(choices), min_keep: self.min_keep(choices) },
             2 => Stage::MinP { p: self.probability(choices), min_keep: self.min_keep(choices) },
             3 => Stage::Typical { p: self.probability(choices), min_keep: self.min_keep(choices) },
@@ -153,20 +162,38 @@ impl Parameters<'_> {
             10 => Stage::LogitBias(self.biases(choices)),
             11 if self.end_id as usize <= vocabulary::SIZE && self.candidates <= INFILL_CANDIDATES => Stage::Infill,
             12 if self.hints.has("softmax") => Stage::Softmax,
-            13 if self.end_id <= WHOLE_TEXT_IDS => Stage::Grammar(choices.pick(GRAMMARS).into()),
+            13 if self.end_id <= WHOLE_TEXT_IDS => {
+                Stage::Grammar(if choices.chance(20) { "" } else { choices.pick(GRAMMARS) }.into())
+            }
+            14 => Stage::Reverse,
+            15 => Stage::Observer { is_active: choices.chance(50) },
             _ => Stage::TopK { k: self.size(choices) },
         }
     }
 
     fn dry(&self, choices: &mut Choices) -> Stage {
-        // The pieces of tokens 0 to 3, alone and in a row, so that they occur in histories.
-        const BREAKERS: &[&str] = &["c", "b", "x", "cx", "bx", "xb", "xcx", "\n", ""];
+        // The pieces of the first tokens, alone and in a row, so that they occur in histories.
+        const BREAKERS: &[&str] = &["c", "b", "x", "cx", "bx", "xb", "xcx", "\n", "", "ax", "abx", "acx", "xc", "aa"];
+        let large = choices.maybe(14, |choices| self.large_breakers(choices));
         Stage::Dry {
             multiplier: self.real(choices, &[1.0, 0.8, 2.0], &[0.0, -1.0], 3.0),
-            base: self.factor(choices),
+            // Their tenth, third and second powers overflow.
+            base: if choices.chance(10) { Real(choices.pick(&[1e4, 8e12, 2e19])) } else { self.factor(choices) },
             allowed_length: choices.pick(&[1, 2, 2, 3, 0, 5]),
-            last_n: self.window(choices),
-            breakers: choices.list(0..=3, 50, |choices| choices.pick(BREAKERS).into()),
+            last_n: if large.is_some() || choices.chance(15) { 256 } else { self.window(choices) },
+            breakers: large.unwrap_or_else(|| choices.list(0..=3, 55, |choices| choices.pick(BREAKERS).into())),
         }
+    }
+
+    /// Near the limit on a breaker's tokens, on its characters, or on the number of breakers.
+    fn large_breakers(&self, choices: &mut Choices) -> Vec<String> {
+        if choices.chance(8) {
+            // Only the last is in a history, and one may come twice.
+            let unused = (0..choices.range(63..=64)).map(|number| format!("#{number}"));
+            return unused.chain(choices.maybe(50, |_| "#0".into())).chain(["x".into()]).collect();
+        }
+        let (word, usual) = choices.pick(&[("y", 21), ("01", 40)]);
+        let length = self.hints.threshold(choices, 60, &[usual, usual + 1]) as usize;
+        vec!["z".chars().chain(word.chars().cycle()).take(length).collect()]
     }
 }

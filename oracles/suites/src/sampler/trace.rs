@@ -14,6 +14,9 @@ pub type StepNumber = u32;
 /// A stage's place in the case's chain, or its name if the `common` sampler made it.
 pub type Label = String;
 
+/// Starts the label of a stage while it runs in a compute graph.
+pub const ON_BACKEND: &str = "backend ";
+
 /// Mirrors `event` in spy.h.
 #[derive(BorshDeserialize)]
 enum Event {
@@ -29,6 +32,12 @@ enum Event {
     Seed(u32),
     /// Of all results, in a run without spies.
     Digest(#[expect(dead_code, reason = "compared as part of the whole reply")] u64),
+    /// A check, and an answer of the interface.
+    Fact(String, String),
+    /// A stage is running, in a call that is not compared.
+    Within(Label),
+    /// A graph has a node that the probe cannot compute.
+    UnknownOperation,
 }
 
 #[derive(Clone, PartialEq, BorshDeserialize)]
@@ -68,6 +77,8 @@ pub struct Trace {
     pub defaults: Vec<(String, String)>,
     /// Where the run stopped before its end.
     pub stop: Option<Stop>,
+    /// The probe could not follow the subject, so the trace says nothing.
+    pub is_void: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -88,6 +99,7 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
     let reply = probe.ask(&request(case, Some(forced)))?;
     let (mut calls, mut results, mut defaults) = (Vec::<Call>::new(), Vec::new(), Vec::new());
     let (mut step, mut running, mut is_refused) = (0, None, false);
+    let (mut within, mut is_void) = (None, false);
     for event in reply.records()? {
         match event {
             Event::Step => step += 1,
@@ -95,26 +107,54 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
                 running = Some(calls.len());
                 calls.push(Call { step, label, operation, output: None });
             }
-            Event::Leave => running = None,
+            Event::Within(label) => within = Some(label),
+            Event::Leave => (running, within) = (None, None),
             Event::Output(output) => {
                 running.take().into_iter().for_each(|call| calls[call].output = Some(output.clone()))
             }
             Event::Result(result) => results.push((step, result)),
-            Event::Seed(_) | Event::Digest(_) => {}
+            Event::Seed(_) | Event::Digest(_) | Event::Fact(..) => {}
+            Event::UnknownOperation => is_void = true,
             Event::Refused => is_refused = true,
             Event::Default(name, value) => defaults.push((name, value)),
         }
     }
     let how = if is_refused { "refuses".into() } else { reply.ending.describe() };
     let has_stopped = is_refused || reply.ending != pinproof_core::probe::Ending::Returned;
-    let stop = has_stopped.then(|| Stop { step, label: running.map(|call| calls[call].label.clone()), how });
-    Ok(Trace { reply, calls, results, defaults, stop })
+    let stop = has_stopped.then(|| Stop { step, label: running.map(|call| calls[call].label.clone()).or(within), how });
+    Ok(Trace { reply, calls, results, defaults, stop, is_void })
 }
 
-/// The first seed that the case asks for. Spies hide a stage's seed from its chain, so this runs without them.
-pub fn seed(probe: &mut Probe, case: &Case) -> Result<Option<u32>> {
-    let events = probe.ask(&request(case, None))?.records()?;
-    Ok(events.into_iter().find_map(|event| if let Event::Seed(seed) = event { Some(seed) } else { None }))
+/// What the interface says of a pipeline.
+#[derive(Default)]
+pub struct Answers {
+    /// The first that the case asks for.
+    pub seed: Option<u32>,
+    /// Each with its check.
+    pub facts: Vec<(String, String)>,
+}
+
+/// Spies hide a stage's seed and name from its chain, so this runs without them.
+pub fn answers(probe: &mut Probe, case: &Case) -> Result<Answers> {
+    let mut answers = Answers::default();
+    for event in probe.ask(&request(case, None))?.records()? {
+        match event {
+            Event::Seed(seed) => answers.seed = answers.seed.or(Some(seed)),
+            Event::Fact(check, answer) => answers.facts.push((check, answer)),
+            _ => {}
+        }
+    }
+    Ok(answers)
+}
+
+impl Call {
+    pub fn is_on_backend(&self) -> bool {
+        self.label.starts_with(ON_BACKEND)
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.step, &self.label, &self.operation) == (other.step, &other.label, &other.operation)
+    }
 }
 
 impl Trace {

@@ -1,5 +1,18 @@
 // The sampler suite's probe: builds a case's pipeline and takes its steps.
+#if !defined(PINPROOF_PREBUILT) && __has_include("ggml-backend-impl.h")
+#define PINPROOF_BACKEND 1
+#else
+#define PINPROOF_BACKEND 0
+#endif
+
+#include "inputs.h"
+#include "inspect.h"
+#include "misuse.h"
 #include "stages.h"
+
+#if PINPROOF_BACKEND
+#include "offloaded.h"
+#endif
 
 #if PINPROOF_COMMON
 #include "high_level.h"
@@ -9,7 +22,7 @@ namespace pinproof {
 namespace {
 
 // These mirror Pipeline and Step in case.rs.
-enum class pipeline : uint8_t { alone, chain, wrapped, common };
+enum class pipeline : uint8_t { alone, chain, wrapped, common, offloaded };
 enum class step : uint8_t {
     draw,
     apply,
@@ -23,46 +36,9 @@ enum class step : uint8_t {
     remove,
     defaults,
     seed,
-    wait
-};
-
-// What a case's logits give the tokens that they do not mention, when a whole vocabulary is needed.
-constexpr float unlikely = -30.0f;
-constexpr size_t longest_draft = 16;
-
-class inputs {
-public:
-    explicit inputs(reader & request)
-        : model{vocabulary(!request.flag()), nullptr}, first_id(request.i32()), source(request) {}
-
-    llama_token_data_array candidates() {
-        static std::vector<llama_token_data> items;
-        items.resize(source.size());
-        source.next([to = items.data(), first = first_id](size_t i, float logit) {
-            to[i] = {first + llama_token(i), logit, 0.0f};
-        });
-        return {items.data(), items.size(), -1, false};
-    }
-
-    // Puts the next draw where the subject looks for a context's logits.
-    void publish() {
-        outputs.assign(size_t(llama_vocab_n_tokens(model.vocab)) + longest_draft, unlikely);
-        source.next([&](size_t i, float logit) {
-            if (size_t(first_id) + i < outputs.size()) {
-                outputs[size_t(first_id) + i] = logit;
-            }
-        });
-        model.logits = outputs.data();
-    }
-
-    int32_t n_vocab() const { return std::max(llama_vocab_n_tokens(model.vocab), first_id + int32_t(source.size())); }
-
-    stand_in model;
-    llama_token first_id;
-    logit_source source;
-
-private:
-    std::vector<float> outputs;
+    wait,
+    inspect,
+    misuse
 };
 
 // A template, so that calls which this tree lacks are never compiled.
@@ -77,6 +53,7 @@ public:
     void draw(bool accepts) {
         llama_token_data_array list = given.candidates();
         llama_sampler_apply(sampler, &list);
+        given.check_fence();
         note_result(list);
         if (accepts && list.selected >= 0 && size_t(list.selected) < list.size) {
             accept(list.data[list.selected].id, true);
@@ -119,15 +96,14 @@ public:
 
     uint32_t seed() const { return sampler ? llama_sampler_get_seed(sampler) : 0; }
 
+    void look() { inspect(sampler, form == pipeline::chain); }
+
 private:
     Sampler * build(reader & request) const {
         if (form == pipeline::alone) {
             return build_stage(request, 0, given.model.vocab, given.n_vocab());
         }
-        Sampler * chain = llama_sampler_chain_init(llama_sampler_chain_default_params());
-        for (uint32_t place = 0, count = request.u32(); place < count; place++) {
-            llama_sampler_chain_add(chain, build_stage(request, place, given.model.vocab, given.n_vocab()));
-        }
+        Sampler * chain = build_chain(request, given.model.vocab, given.n_vocab());
         return form == pipeline::wrapped ? user_sampler<accept_once>::make({chain, accept_once::idle, 0}) : chain;
     }
 
@@ -144,11 +120,15 @@ private:
 };
 
 // Takes a step that only one kind of pipeline has, or that the kinds take differently.
-void take_own(low_level<> & sampler, step kind, reader & request, inputs &) {
+void take_own(low_level<> & sampler, step kind, reader & request, inputs & given) {
     if (kind == step::sample) {
         sampler.sample();
     } else if (kind == step::remove) {
         sampler.remove(request.i32());
+    } else if (kind == step::inspect) {
+        sampler.look();
+    } else if (kind == step::misuse) {
+        commit(misuse(request.tag()), given);
     } else if (kind == step::draw || kind == step::apply) {
         sampler.draw(kind == step::draw);
     } else {
@@ -168,6 +148,22 @@ void take_own(high_level<> & sampler, step kind, reader & request, inputs & give
         sampler.draw(kind == step::draw);
     } else {
         fail("a step that the common sampler lacks");
+    }
+}
+#endif
+
+#if PINPROOF_BACKEND
+template <typename Sampler>
+void take_own(offloaded<Sampler> & sampler, step kind, reader & request, inputs &) {
+    if (kind == step::sample || kind == step::speculate) {
+        sampler.speculate(kind == step::sample ? std::vector<llama_token>() : request.list<llama_token>());
+    } else if (kind == step::inspect) {
+        write_fact("stages on the backend", sampler.is_all_on_backend ? "all" : "not all");
+        inspect(sampler.whole(), true);
+    } else if (kind == step::draw || kind == step::apply) {
+        sampler.draw(kind == step::draw);
+    } else {
+        fail("a step that an offloaded chain lacks");
     }
 }
 #endif
@@ -198,6 +194,20 @@ void take_steps(Pipeline && sampler, reader & request, inputs & given) {
     }
 }
 
+template <typename Sampler = llama_sampler>
+void take_offloaded_steps([[maybe_unused]] reader & request, [[maybe_unused]] inputs & given) {
+#if PINPROOF_BACKEND
+    if constexpr (can_offload<Sampler>) {
+        try {
+            return take_steps(offloaded<Sampler>(request, given), request, given);
+        } catch (const unknown_operation &) {
+            return write(event::unknown_operation);
+        }
+    }
+#endif
+    fail("this tree has no backend sampling");
+}
+
 void read_forced(reader & request) {
     run.forced.resize(run.traced ? request.u32() : 0);
     for (forced_output & forced : run.forced) {
@@ -224,6 +234,10 @@ std::string start(const std::vector<std::string> & arguments) {
 #ifndef PINPROOF_PREBUILT
     features += " sample";
 #endif
+#if PINPROOF_BACKEND
+    features += can_offload<llama_sampler> ? " backend-sampling" : "";
+    features += can_offload_drafts<llama_sampler> ? " backend-drafts" : "";
+#endif
 #if PINPROOF_COMMON
     features += high_level_features();
 #endif
@@ -234,11 +248,15 @@ void serve(reader & request) {
     run.traced = request.flag();
     run.step = 0;
     run.digest = 0;
+    run.backend_stages = nullptr;
+    observed = {};
     read_forced(request);
     inputs given(request);
     const pipeline form = pipeline(request.tag());
     try {
-        if (form != pipeline::common) {
+        if (form == pipeline::offloaded) {
+            take_offloaded_steps(request, given);
+        } else if (form != pipeline::common) {
             take_steps(low_level<>(request, form, given), request, given);
         } else {
 #if PINPROOF_COMMON
@@ -247,6 +265,7 @@ void serve(reader & request) {
             fail("this tree has no common sampler");
 #endif
         }
+        write_observed();
     } catch (const refused &) {
         write(event::refused);
     }

@@ -12,7 +12,20 @@ pinproof::missing llama_sampler_copy(...);
 namespace pinproof {
 
 // These mirror Event and Operation in trace.rs.
-enum class event : uint8_t { step, enter, leave, output, result, refused, default_value, seed, digest };
+enum class event : uint8_t {
+    step,
+    enter,
+    leave,
+    output,
+    result,
+    refused,
+    default_value,
+    seed,
+    digest,
+    fact,
+    within,
+    unknown_operation
+};
 enum class operation : uint8_t { build, apply, accept, reset, clone };
 
 struct forced_output {
@@ -26,12 +39,39 @@ struct forced_output {
     bool used;
 };
 
+// What one backend stage hands to the next.
+struct backend_tensors {
+    ggml_tensor *sampled, *probabilities, *logits, *candidates;
+
+    template <typename Data>
+    static backend_tensors of(const Data & data) {
+        return {data.sampled, data.probs, data.logits, data.candidates};
+    }
+
+    // Returns the number of nodes that the graph then has.
+    int add_to(ggml_cgraph * graph) const {
+        for (ggml_tensor * tensor : {sampled, probabilities, logits, candidates}) {
+            if (tensor != nullptr) {
+                ggml_build_forward_expand(graph, tensor);
+            }
+        }
+        return ggml_graph_n_nodes(graph);
+    }
+};
+
+struct backend_stage {
+    std::string label;
+    backend_tensors before, after;
+    int end;  // of its nodes
+};
+
 // The run being served.
 inline struct {
     bool traced;
     uint32_t step;
     uint64_t digest;  // of the results, when the run is not traced
     std::vector<forced_output> forced;
+    std::vector<backend_stage> * backend_stages;  // while a graph is built that will be computed
 } run;
 
 static_assert(sizeof(llama_token_data) == 12, "pinproof expects a candidate to be an id, a logit and a probability");
@@ -86,6 +126,30 @@ inline void enter(const std::string & label, operation what) {
     write(what);
 }
 
+// Returns the digest of the input.
+inline uint64_t enter_apply(const std::string & label, const llama_token_data_array & list) {
+    const uint64_t input = digest_of(list);
+    enter(label, operation::apply);
+    write(input);
+    write_candidates(list);
+    return input;
+}
+
+// An answer of the interface that is no list of candidates.
+inline void write_fact(const char * check, const std::string & answer) {
+    write(event::fact);
+    write_text(check);
+    write_text(answer);
+}
+
+template <typename Table, typename Callback>
+auto set_backend_reset(Table & table, Callback callback, int) -> decltype(void(table.backend_reset)) {
+    table.backend_reset = callback;
+}
+
+template <typename Callback>
+void set_backend_reset(llama_sampler_i &, Callback, long) {}
+
 template <typename Sampler>
 constexpr bool can_copy = exists<decltype(llama_sampler_copy(std::declval<Sampler *>(), std::declval<Sampler *>()))>;
 
@@ -116,7 +180,7 @@ private:
             llama_sampler_free(of(self).inner);
             delete &of(self);
         };
-        State::extend(table, 0);
+        State::extend(table);
         return table;
     }
 };
@@ -134,10 +198,7 @@ struct spy {
     }
 
     void apply(llama_token_data_array * list) {
-        const uint64_t input = digest_of(*list);
-        enter(label, operation::apply);
-        write(input);
-        write_candidates(*list);
+        const uint64_t input = enter_apply(label, *list);
         llama_sampler_apply(inner, list);
         write(event::output);
         write_candidates(*list);
@@ -169,15 +230,60 @@ struct spy {
         write(event::leave);
     }
 
+    static void extend(llama_sampler_i & table) {
+        add_copy(table, 0);
+        add_backend(table, 0);
+    }
+
     template <typename Table>
-    static auto extend(Table & table, int) -> decltype(void(table.copy_state)) {
+    static auto add_copy(Table & table, int) -> decltype(void(table.copy_state)) {
         table.copy_state = [](const auto * from, auto * to) {
             spy & self = user_sampler<spy>::of(to);
             self.cloning([&] { llama_sampler_copy(user_sampler<spy>::of(from).inner, self.inner); });
         };
     }
 
-    static void extend(llama_sampler_i &, long) {}
+    static void add_copy(llama_sampler_i &, long) {}
+
+    std::string backend_label() const { return "backend " + label; }
+
+    // Passes on a backend call. How often a chain makes these is its own business, so only a stop in one counts.
+    template <typename Callback, typename... Arguments>
+    void pass_on(Callback callback, Arguments... arguments) {
+        if (callback != nullptr) {
+            write(event::within);
+            write_text(backend_label());
+            callback(inner, arguments...);
+            write(event::leave);
+        }
+    }
+
+    template <typename Table>
+    static auto add_backend(Table & table, int) -> decltype(void(table.backend_init)) {
+        using spied = user_sampler<spy>;
+        static constexpr auto own = [](llama_sampler * self) -> const Table & { return *spied::of(self).inner->iface; };
+        table.backend_init = [](llama_sampler * self, auto... rest) -> bool {
+            return own(self).backend_init && own(self).backend_init(spied::of(self).inner, rest...);
+        };
+        table.backend_apply = [](llama_sampler * self, ggml_context * context, ggml_cgraph * graph, auto * data) {
+            const backend_tensors before = backend_tensors::of(*data);
+            spied::of(self).pass_on(own(self).backend_apply, context, graph, data);
+            if (run.backend_stages != nullptr) {
+                const backend_tensors after = backend_tensors::of(*data);
+                run.backend_stages->push_back({spied::of(self).backend_label(), before, after, after.add_to(graph)});
+            }
+        };
+        table.backend_accept = [](llama_sampler * self, auto... rest) {
+            spied::of(self).pass_on(own(self).backend_accept, rest...);
+        };
+        table.backend_set_input = [](llama_sampler * self) { spied::of(self).pass_on(own(self).backend_set_input); };
+        set_backend_reset(
+            table,
+            [](auto * self) { spied::of(self).pass_on(decltype(self)(spied::of(self).inner)->iface->backend_reset); },
+            0);
+    }
+
+    static void add_backend(llama_sampler_i &, long) {}
 };
 
 inline llama_sampler * watched(llama_sampler * stage, std::string label) {

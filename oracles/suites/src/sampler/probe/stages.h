@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spy.h"
+#include "user_stages.h"
 
 pinproof::missing llama_sampler_init_adaptive_p(...);
 // Without arguments `...` would tie with the real function; a template loses to it.
@@ -34,6 +35,8 @@ enum class stage : uint8_t {
     softmax,
     grammar,
     null,
+    reverse,
+    observer,
 };
 
 // Thrown when a constructor returns null, which ends the case.
@@ -56,6 +59,12 @@ inline const auto absent = [](auto) { return missing{}; };
 template <typename... None>
 auto softmax(int, None... none) {
     return llama_sampler_init_softmax(none...);
+}
+
+inline llama_sampler * penalties(int32_t n_vocab, int32_t last_n, float repeat, float frequency, float presence) {
+    return either(
+        [&](auto zero) { return llama_sampler_init_penalties(n_vocab + zero, last_n, repeat, frequency, presence); },
+        [&](auto zero) { return llama_sampler_init_penalties(last_n + zero, repeat, frequency, presence); });
 }
 
 inline llama_sampler * construct(stage kind, reader & request, const llama_vocab * vocab, int32_t n_vocab) {
@@ -99,11 +108,7 @@ inline llama_sampler * construct(stage kind, reader & request, const llama_vocab
         case stage::penalties: {
             const int32_t last_n = request.i32();
             const float repeat = request.f32(), frequency = request.f32(), presence = request.f32();
-            return either(
-                [&](auto zero) {
-                    return llama_sampler_init_penalties(n_vocab + zero, last_n, repeat, frequency, presence);
-                },
-                [&](auto zero) { return llama_sampler_init_penalties(last_n + zero, repeat, frequency, presence); });
+            return penalties(n_vocab, last_n, repeat, frequency, presence);
         }
         case stage::dry: {
             const float multiplier = request.f32(), base = request.f32();
@@ -137,6 +142,10 @@ inline llama_sampler * construct(stage kind, reader & request, const llama_vocab
             return llama_sampler_init_grammar(vocab, request.text().c_str(), "root");
         case stage::null:
             return nullptr;
+        case stage::reverse:
+            return reversing();
+        case stage::observer:
+            return observer::make(request.flag());
     }
     fail("an unknown stage");
 }
@@ -153,6 +162,14 @@ inline llama_sampler * build_stage(reader & request, uint32_t place, const llama
     }
     note(event::leave);
     return watched(built, label);
+}
+
+inline llama_sampler * build_chain(reader & request, const llama_vocab * vocab, int32_t n_vocab) {
+    llama_sampler * chain = llama_sampler_chain_init(llama_sampler_chain_default_params());
+    for (uint32_t place = 0, count = request.u32(); place < count; place++) {
+        llama_sampler_chain_add(chain, build_stage(request, place, vocab, n_vocab));
+    }
+    return chain;
 }
 
 // A wrapper as applications write one. llama_sampler_sample accepts the token that it picks, and
@@ -188,7 +205,7 @@ struct accept_once {
         action();
     }
 
-    static void extend(llama_sampler_i &, int) {}
+    static void extend(llama_sampler_i &) {}
 };
 
 }  // namespace pinproof
