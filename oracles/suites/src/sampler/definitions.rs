@@ -58,6 +58,14 @@ pub fn check(
     }
 }
 
+/// Graphs leave out parameters and treat edges in their own way, so only the pick is held to a rule.
+pub fn check_on_backend(stage: &Stage, input: &Candidates, output: &Candidates) -> Option<Broken> {
+    if output.selected >= 0 && output.pick().is_none() {
+        return Some(Broken::Pick);
+    }
+    (*stage == Stage::Greedy).then(|| check(stage, input, output, Vec::new)).flatten()
+}
+
 /// The survivors before and after one apply, by id.
 struct Apply {
     before: Vec<Candidate>,

@@ -73,9 +73,11 @@ impl<'a> Observed<'a> {
         };
         let broken =
             self.variants.iter().find(|(.., applies)| applies.get(key).is_some_and(|(_, other)| *other != candidates));
-        let stage = stage_of(&case.pipeline, label);
-        let definition =
-            stage.and_then(|stage| definitions::check(stage, input, candidates, || self.trace.history(place)));
+        let offloaded = label.strip_prefix(ON_BACKEND);
+        let definition = stage_of(&case.pipeline, offloaded.unwrap_or(label)).and_then(|stage| match offloaded {
+            Some(_) => definitions::check_on_backend(stage, input, candidates),
+            None => definitions::check(stage, input, candidates, || self.trace.history(place)),
+        });
         Some(Output { candidates, property: broken.map(|(property, ..)| *property), definition })
     }
 
@@ -170,9 +172,9 @@ impl Judgement<'_> {
         let mismatch = base.calls.iter().zip(&head.calls).find(|(a, b)| !a.is_same_as(b));
         if let Some((a, b)) = mismatch.filter(|_| !matches!(self.case.pipeline, Pipeline::Common(_))) {
             let observe = |call: &Call| Observation::new(self.describe(call), "");
-            let check = if a.is_on_backend() == b.is_on_backend() { "calls" } else { OFFLOADING };
+            let (check, class) = self.other_calls([base, head], [a, b]);
             let signature = Signature::new(check, CHAIN, RETURNS, RETURNS);
-            self.differences.push(Difference::new(signature, Class::Changed, self.case.clone(), [a, b].map(observe)));
+            self.differences.push(Difference::new(signature, class, self.case.clone(), [a, b].map(observe)));
             return Some(a.step.min(b.step));
         }
         let mut is_first_fault = true;
@@ -190,6 +192,25 @@ impl Judgement<'_> {
         None
     }
 
+    /// The check and the class for the first calls that differ.
+    fn other_calls(&self, traces: [&Trace; 2], [a, b]: [&Call; 2]) -> (&'static str, Class) {
+        let step = a.step.min(b.step);
+        let samples =
+            matches!(self.case.steps.get((step as usize).wrapping_sub(1)), Some(Step::Sample | Step::Speculate(_)));
+        let is_accept = |call: &Call| call.step == step && matches!(call.operation, Operation::Accept(_));
+        let [base_forgets, head_forgets] = traces.map(|trace| samples && !trace.calls.iter().any(is_accept));
+        let are_applies =
+            [a, b].iter().all(|call| call.step == step && matches!(call.operation, Operation::Apply { .. }));
+        if are_applies && a.is_on_backend() != b.is_on_backend() {
+            // As with a feature, one that head adds breaks nobody.
+            (OFFLOADING, if b.is_on_backend() { Class::Benign } else { Class::Changed })
+        } else if base_forgets != head_forgets {
+            ("sampling accepts its token", Class::of_difference(base_forgets, head_forgets))
+        } else {
+            ("calls", Class::Changed)
+        }
+    }
+
     fn describe(&self, call: &Call) -> String {
         let what = match &call.operation {
             Operation::Build => "is built".into(),
@@ -203,15 +224,21 @@ impl Judgement<'_> {
 
     fn outputs(&mut self, site: &str, [base, head]: [Output; 2]) {
         let rules = [base.broken_rule(), head.broken_rule()];
+        // The result of a draft is only tokens, which have no logits to be equal.
         let aspect = base.candidates.differs_from(head.candidates);
+        let aspect = aspect.map(|aspect| if site == SPECULATION { Aspect::Survivors } else { aspect });
         let (signature, class) = match (aspect, rules) {
             (None, [Some(rule), Some(_)]) => (Signature::new(rule, site, "breaks it", "breaks it"), Class::Preexisting),
             (None, _) => return,
             (Some(Aspect::Rounding), _) => {
                 (Signature::new(Aspect::Rounding.name(), site, RETURNS, RETURNS), Class::Benign)
             }
+            // Both picks are right, and each backend breaks ties in its own way.
+            (Some(Aspect::Pick), [None, None]) if site.strip_prefix(ON_BACKEND) == Some("greedy") => {
+                (Signature::new(Aspect::Ties.name(), site, RETURNS, RETURNS), Class::Benign)
+            }
             // The stages share their sorting, so a new order of ties shows in all of them at once.
-            (Some(Aspect::Ties), [None, None]) if ![COMMON, CHAIN, SPECULATION].contains(&site) => {
+            (Some(Aspect::Ties), [None, None]) if ![COMMON, CHAIN].contains(&site) => {
                 (Signature::new(Aspect::Ties.name(), "sorting", RETURNS, RETURNS), Class::Changed)
             }
             (Some(aspect), _) => {

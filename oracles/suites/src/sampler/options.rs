@@ -27,6 +27,8 @@ impl Options {
             options.triggers = choices.list(0..=2, 40, trigger);
             if choices.chance(15) && has("generation-prompt") {
                 options.generation_prompt = choices.pick(&["a", "ab", "<think>"]).into();
+                // Either may be refused, and two refusals at once would be a finding of their own.
+                options.set.remove("penalty_repeat");
             } else if choices.chance(5) {
                 options.logit_bias.push((Token::END.id() as i32, Real(f32::NEG_INFINITY)));
             }

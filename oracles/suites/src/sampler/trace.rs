@@ -34,8 +34,8 @@ enum Event {
     Digest(#[expect(dead_code, reason = "compared as part of the whole reply")] u64),
     /// A check, and an answer of the interface.
     Fact(String, String),
-    /// A stage is running, in a call that is not compared.
-    Within(Label),
+    /// A stage is building or feeding its graph.
+    GraphCall,
     /// A graph has a node that the probe cannot compute.
     UnknownOperation,
 }
@@ -107,7 +107,8 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
                 running = Some(calls.len());
                 calls.push(Call { step, label, operation, output: None });
             }
-            Event::Within(label) => within = Some(label),
+            // A stage that stops there may only have met the tensors of another, so none is named.
+            Event::GraphCall => within = Some(format!("{ON_BACKEND}graph")),
             Event::Leave => (running, within) = (None, None),
             Event::Output(output) => {
                 running.take().into_iter().for_each(|call| calls[call].output = Some(output.clone()))

@@ -23,7 +23,7 @@ enum class event : uint8_t {
     seed,
     digest,
     fact,
-    within,
+    graph_call,
     unknown_operation
 };
 enum class operation : uint8_t { build, apply, accept, reset, clone };
@@ -245,14 +245,11 @@ struct spy {
 
     static void add_copy(llama_sampler_i &, long) {}
 
-    std::string backend_label() const { return "backend " + label; }
-
     // Passes on a backend call. How often a chain makes these is its own business, so only a stop in one counts.
     template <typename Callback, typename... Arguments>
     void pass_on(Callback callback, Arguments... arguments) {
         if (callback != nullptr) {
-            write(event::within);
-            write_text(backend_label());
+            write(event::graph_call);
             callback(inner, arguments...);
             write(event::leave);
         }
@@ -270,7 +267,7 @@ struct spy {
             spied::of(self).pass_on(own(self).backend_apply, context, graph, data);
             if (run.backend_stages != nullptr) {
                 const backend_tensors after = backend_tensors::of(*data);
-                run.backend_stages->push_back({spied::of(self).backend_label(), before, after, after.add_to(graph)});
+                run.backend_stages->push_back({"backend " + spied::of(self).label, before, after, after.add_to(graph)});
             }
         };
         table.backend_accept = [](llama_sampler * self, auto... rest) {
