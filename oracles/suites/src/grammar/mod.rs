@@ -8,6 +8,7 @@ mod schema;
 
 pub use engine::Script;
 pub use schema::SchemaCase;
+pub use schema::types::TypesCase;
 
 use pinproof_core::probe::{Probe, Request};
 use pinproof_core::{Choices, Difference, Examination, Hints, Result, Sides, Suite};
@@ -19,6 +20,7 @@ const PROBE_FILES: [(&str, &str); 2] =
     [("grammar.cpp", include_str!("probe/grammar.cpp")), ("converter.cpp", include_str!("probe/converter.cpp"))];
 
 const CONVERTER: &str = "schema-converter";
+const TYPES: &str = "schema-types";
 /// Where the sides agree, the references can only find what is preexisting.
 const SPOT_CHECK_ONE_IN: u64 = 8;
 
@@ -27,6 +29,7 @@ const SPOT_CHECK_ONE_IN: u64 = 8;
 pub enum Case {
     Schema(SchemaCase),
     Gbnf(Script),
+    Types(TypesCase),
 }
 
 pub struct Grammar;
@@ -62,6 +65,9 @@ impl Suite for Grammar {
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {
         if choices.chance(50) && hints.has(CONVERTER) {
+            if choices.chance(8) && hints.has(TYPES) {
+                return Case::Types(TypesCase { types_of: schema::of_many_types(choices, hints) });
+            }
             Case::Schema(SchemaCase::of(schema::generate(choices, hints)))
         } else {
             Case::Gbnf(engine::generate(choices, hints))
@@ -85,6 +91,7 @@ impl Suite for Grammar {
         match case {
             Case::Schema(case) => request::convert(&case.schema, &[]),
             Case::Gbnf(script) => request::run(script, true),
+            Case::Types(case) => request::types(&case.types_of),
         }
     }
 
@@ -94,11 +101,9 @@ impl Suite for Grammar {
 
     fn examine(&self, case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
         Ok(match case {
-            Case::Schema(_)
-                if !(sides.base.features()?.contains(CONVERTER) && sides.head.features()?.contains(CONVERTER)) =>
-            {
-                Examination::not_compared()
-            }
+            Case::Schema(_) if !both_have(CONVERTER, sides)? => Examination::not_compared(),
+            Case::Types(_) if !both_have(TYPES, sides)? => Examination::not_compared(),
+            Case::Types(case) => wrapped(schema::types::examine(case, sides)?, Case::Types),
             Case::Schema(case) => wrapped(schema::examine(case, sides)?, Case::Schema),
             Case::Gbnf(script) => wrapped(engine::examine(script, sides)?, Case::Gbnf),
         })
@@ -109,6 +114,7 @@ impl Suite for Grammar {
             Case::Schema(_) => "schema",
             Case::Gbnf(script) if script.lazy.is_some() => "lazy grammar",
             Case::Gbnf(_) => "grammar",
+            Case::Types(_) => "value types",
         }
     }
 
@@ -125,8 +131,13 @@ impl Suite for Grammar {
         match case {
             Case::Schema(case) => case.to_string(),
             Case::Gbnf(script) => script.to_string(),
+            Case::Types(case) => case.to_string(),
         }
     }
+}
+
+fn both_have(feature: &str, sides: &mut Sides) -> Result<bool> {
+    Ok(sides.base.features()?.contains(feature) && sides.head.features()?.contains(feature))
 }
 
 fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<Case> {

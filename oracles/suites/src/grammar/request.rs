@@ -24,6 +24,9 @@ enum Job<'a> {
         every_mask: bool,
         script: &'a Script,
     },
+    Types {
+        schema: &'a str,
+    },
 }
 
 #[derive(BorshSerialize)]
@@ -44,6 +47,8 @@ pub enum Record {
     },
     Mask(Mask),
     Action(Action),
+    /// For each type of value, whether the schema admits it.
+    Types(Vec<bool>),
 }
 
 /// What was done between two masks.
@@ -74,6 +79,11 @@ pub fn convert(schema: &Value, texts: &[&str]) -> Request {
     let limit =
         PER_SOURCE_BYTE * schema.len() as u32 + PER_TOKEN * texts.iter().map(|text| text.len() as u32 + 10).sum();
     request(Job::Convert { schema: &schema, texts }, limit)
+}
+
+pub fn types(schema: &Value) -> Request {
+    let schema = schema.to_string();
+    request(Job::Types { schema: &schema }, PER_SOURCE_BYTE * schema.len() as u32)
 }
 
 /// Without `every_mask`, only the last is reported.

@@ -3,7 +3,7 @@
 
 use super::judge::{Found, Symptom, has_broken_text, keeps_to_masks};
 use super::script::{ROOT, Script, Step, shown_token};
-use super::trace::{LOADS, Trace};
+use super::trace::{LOADS, REFUSES, Trace};
 use crate::grammar::gbnf::{Construct, Gbnf, lexemes};
 
 use pinproof_core::probe::Ending;
@@ -60,6 +60,9 @@ fn shows(script: &Script, found: &Found, sides: &mut Sides) -> Result<bool> {
         Symptom::Loading(kinds) => traces.each_ref().map(Trace::loading) == *kinds,
         Symptom::Running(kinds) => (0..2).all(|side| {
             let trace = &traces[side];
+            if kinds[side] == REFUSES {
+                return trace.is_parsed == Some(false);
+            }
             trace.is_parsed == Some(true)
                 && trace.running() == kinds[side]
                 && (!found.is_wrong[side] || keeps_to_masks(script, trace))
@@ -114,7 +117,10 @@ fn simpler(script: &Script) -> Vec<Script> {
     for place in 0..script.steps.len().min(12) {
         edit(&|script| _ = script.steps.remove(place));
     }
-    for grammar in smaller_grammars(&script.grammar) {
+    // Whether a grammar loads often hangs on one token terminal, and this spares the many cuts that lead to it.
+    let terminals = lexemes(&script.grammar).into_iter().filter(|word| script.steps.is_empty() && word.contains("<["));
+    let alone = terminals.take(4).map(|terminal| format!("{} ::= {}", script.start, terminal.trim_end()));
+    for grammar in alone.filter(|alone| alone.len() < script.grammar.len()).chain(smaller_grammars(&script.grammar)) {
         edit(&|script| script.grammar.clone_from(&grammar));
     }
     scripts

@@ -1,25 +1,29 @@
 //! The generator of engine cases. Each has at most one unusual trait, so that a difference has one likely cause.
 
 use super::script::{ROOT, Script, Step, Triggers};
-use super::writer::{RULE_NAMES, Writer, repetition};
+use super::writer::{PLAIN, RULE_NAMES, Writer, repetition};
+use super::{malformed, overlap};
 use crate::grammar::gbnf::lexemes;
 use pinproof_core::{Choices, Hints};
 use pinproof_llama::vocabulary::Token;
 
-const PLAIN: Writer = Writer { rules: 0, token_percent: 0, escape_percent: 0 };
-
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Script {
-    match choices.weighted(&[330, 270, 70, 70, 60, 50, 70, 35, 37, 8]) {
+    match choices.weighted(&[210, 230, 60, 55, 130, 40, 55, 30, 45, 10, 105, 30]) {
         0 => walked(choices, |choices| rules(choices, PLAIN)),
         1 => lazy(choices),
         2 => walked(choices, |choices| rules(choices, Writer { escape_percent: 60, ..PLAIN })),
         3 => walked(choices, |choices| rules(choices, Writer { token_percent: 45, ..PLAIN })),
-        4 => walked(choices, shared_prefix),
+        4 => walked(choices, overlap::shared_prefix),
         5 => walked(choices, laid_out),
-        6 => walked(choices, damaged),
+        6 => walked(choices, |choices| {
+            let text = rules(choices, PLAIN);
+            malformed::damaged(choices, &text)
+        }),
         7 => other_start(choices),
         8 => large_repetition(choices, hints),
-        _ => walked(choices, |choices| deep(choices, hints)),
+        9 => walked(choices, |choices| deep(choices, hints)),
+        10 => walked(choices, malformed::ending_badly),
+        _ => walked(choices, overlap::tokens_beside_text),
     }
 }
 
@@ -54,21 +58,6 @@ fn rules(choices: &mut Choices, writer: Writer) -> String {
     names.enumerate().map(definition).collect()
 }
 
-/// Many alternatives that start alike, which an engine may factor.
-fn shared_prefix(choices: &mut Choices) -> String {
-    let prefix = Writer { token_percent: choices.pick(&[0, 0, 0, 50]), ..PLAIN }.item(choices, 2);
-    let options = choices.list(3..=6, 60, |choices| {
-        let start = if choices.chance(12) { PLAIN.item(choices, 2) } else { prefix.clone() };
-        format!("{start} {}", choices.maybe(85, |choices| PLAIN.item(choices, 2)).unwrap_or_default())
-    });
-    if !choices.chance(35) {
-        return format!("root ::= {}", options.join(" | "));
-    }
-    let names: Vec<String> = (0..options.len()).map(|place| format!("r{place}")).collect();
-    let definitions = names.iter().zip(&options).map(|(name, option)| format!("\n{name} ::= {option}"));
-    format!("root ::= {}{}", names.join(" | "), definitions.collect::<String>())
-}
-
 /// Comments, tabs and other line ends, in places where they may or may not be allowed.
 fn laid_out(choices: &mut Choices) -> String {
     const BLANKS: &[&str] = &["\t", "\n", " # note\n", "\r\n", "#\r", "  ", "\n\n"];
@@ -78,46 +67,6 @@ fn laid_out(choices: &mut Choices) -> String {
         parts.insert(place % (parts.len() + 1), blank);
     }
     parts.concat().replace(',', choices.pick(&[",", " , "]))
-}
-
-fn damaged(choices: &mut Choices) -> String {
-    const STRAYS: &[&str] = &[
-        "(",
-        ")",
-        "\"",
-        "[",
-        "*",
-        "{",
-        "{,2}",
-        "{2",
-        "{a}",
-        "|",
-        "::=",
-        "nothing ",
-        "root ",
-        "\"\\q\"",
-        "\"\\x6\"",
-        "\"\\xg0\"",
-        "[a-",
-        "_",
-        "\"\"",
-        "\"\"* ",
-        "[]",
-        "\nroot ::= \"b\"\n",
-        "\\",
-        "{99999999999999999999}",
-    ];
-    let text = rules(choices, PLAIN);
-    let mut parts = lexemes(&text);
-    let place = choices.range(0..=24) as usize % parts.len();
-    match choices.weighted(&[700, 140, 100, 50, 10]) {
-        0 => parts.insert(place.max(2), choices.pick(STRAYS)),
-        1 => _ = parts.remove(place),
-        2 => return text.chars().take(place + 5).collect(),
-        3 => return choices.pick(&["", "\n", "# nothing", "root ::="]).into(),
-        _ => return "root ::= \"a\"{2,1}".into(),
-    }
-    parts.concat()
 }
 
 fn other_start(choices: &mut Choices) -> Script {
@@ -132,11 +81,19 @@ fn other_start(choices: &mut Choices) -> Script {
 fn large_repetition(choices: &mut Choices, hints: &Hints) -> Script {
     let large = hints.threshold(choices, 10_000, &[2000, 2000, 2000, 1000, 100, 256, 4096]);
     let factor = choices.pick(&[2, 10, 40]);
-    let (bounds, count) = match choices.weighted(&[25, 35, 12, 8, 20]) {
+    let (bounds, count) = match choices.weighted(&[18, 25, 9, 6, 16, 10, 16]) {
         0 => (format!("\"a\"{{{large}}}"), large),
         1 => (format!("\"a\"{{0,{large}}}"), large),
         2 => (format!("\"a\"{{{large},}}"), large),
         3 => (format!("(\"a\" \"b\"{}){{1,{large}}}", repetition(choices)), 2),
+        4 => {
+            // Limits apply to the product of nested counts, whichever bound each count is.
+            let counts = [large / 40, 40 + choices.range(0..=1)];
+            let [inner, outer] = counts.map(|count| choices.pick(&[format!("1,{count}"), format!("{count},")]));
+            (format!("(\"a\"{{{inner}}} \"b\"){{{outer}}}"), 2)
+        }
+        // That product overflows where a count is as wide as an integer.
+        5 => (format!("\"a\"{{2}}{{{}}}", choices.pick(&[1u64 << 31, 1 << 63])), 2),
         _ => {
             let inner = large / factor + choices.range(0..=1);
             let (open, close) = choices.pick(&[("", ""), ("(", ")")]);
@@ -151,12 +108,13 @@ fn large_repetition(choices: &mut Choices, hints: &Hints) -> Script {
 }
 
 fn deep(choices: &mut Choices, hints: &Hints) -> String {
-    let depth = hints.threshold(choices, 390, &[256, 100, 128, 300]) as usize;
-    if choices.chance(50) {
+    let depth = hints.threshold(choices, 390, &[256, 256, 256, 100, 128, 300]) as usize;
+    if choices.chance(40) {
         let links: String = (0..depth).map(|place| format!("r{place} ::= r{}\n", place + 1)).collect();
         return format!("root ::= r0\n{links}r{depth} ::= \"a\"");
     }
-    format!("root ::= {}\"a\"{}", "(".repeat(depth), ")".repeat(depth))
+    // Groups that each come first are also a chain of rules, which may meet another limit sooner.
+    format!("root ::= {}\"a\"{}", choices.pick(&["(", "(.", "(."]).repeat(depth), ")".repeat(depth))
 }
 
 /// A regular expression whose groups may be absent, empty, or start inside a token.

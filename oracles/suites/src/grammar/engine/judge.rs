@@ -2,9 +2,10 @@
 
 use super::reference::Reference;
 use super::script::{Script, Step};
-use super::trace::{Event, GOES_ON, LOADS, Trace, steps_through};
+use super::trace::{Event, GOES_ON, LOADS, REFUSES, Trace, steps_through};
 use crate::grammar::gbnf::{Gbnf, Malformed};
 use crate::grammar::request::{Action, Mask};
+use pinproof_core::probe::Ending;
 use pinproof_llama::vocabulary::Token;
 use pinproof_reports::Class;
 
@@ -38,6 +39,15 @@ pub fn judge(script: &Script, traces: &[Trace; 2]) -> Vec<Found> {
     let loading = traces.each_ref().map(Trace::loading);
     if loading == [LOADS; 2] {
         return masks(script, grammar.as_ref().ok(), traces.each_ref());
+    }
+    // A crash on a grammar that only one side loads is a finding of its own, or narrowing would keep only the loading.
+    let crashes = traces.each_ref().map(|trace| {
+        let is_crash = trace.ending.is_fatal() && trace.ending != Ending::Exhausted;
+        is_crash && trace.is_parsed == Some(true) && keeps_to_masks(script, trace)
+    });
+    if crashes.contains(&true) && loading.iter().any(|kind| kind == REFUSES) {
+        let running = [0, 1].map(|side| if crashes[side] { traces[side].running() } else { REFUSES.into() });
+        return vec![Found { script: script.clone(), symptom: Symptom::Running(running), is_wrong: crashes }];
     }
     let has_opinion = !matches!(grammar, Err(Malformed::TOO_DEEP))
         && Reference::new(script, grammar.as_ref().ok()).applies() == grammar.is_ok();

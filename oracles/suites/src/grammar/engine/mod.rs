@@ -3,6 +3,8 @@
 mod attribute;
 mod generate;
 mod judge;
+mod malformed;
+mod overlap;
 mod reference;
 mod script;
 mod trace;

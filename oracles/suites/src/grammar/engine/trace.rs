@@ -30,7 +30,7 @@ impl Trace {
                 Record::Parsed(parsed) => is_parsed = Some(parsed),
                 Record::Mask(mask) => events.push(Event::Mask(mask)),
                 Record::Action(action) => events.push(Event::Action(action)),
-                Record::Grammar(_) | Record::Fed { .. } => {}
+                Record::Grammar(_) | Record::Fed { .. } | Record::Types(_) => {}
             }
         }
         Ok(Self { is_parsed, events, ending: reply.ending })

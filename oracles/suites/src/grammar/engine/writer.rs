@@ -20,9 +20,14 @@ const ESCAPED: &[&str] = &[
     r"\xFf",
     r"\x09",
     r"\-",
+    r"\x6a",
+    r"\x6A",
 ];
-const MEMBERS: &[&str] =
-    &["a", "a-c", "b", "b-y", "0-9", "x-z", "é", "à-ÿ", "一-龥", "😀", "😀-🙏", " ", "\"", "c-a", "À", "¿", "ࠀ", "𐀀"];
+/// The later ones lie at, or across, the places where UTF-8 changes its first byte.
+#[rustfmt::skip]
+const MEMBERS: &[&str] = &[
+    "a", "a-c", "b", "b-y", "0-9", "x-z", "é", "à-ÿ", "一-龥", "😀", "😀-🙏", " ", "\"", "c-a", "À", "¿", "ࠀ", "𐀀", "¿-À",
+];
 pub const RULE_NAMES: [&str; 3] = ["x", "Rule-9", "az-AZ0"];
 
 pub struct Writer {
@@ -31,6 +36,8 @@ pub struct Writer {
     pub token_percent: u32,
     pub escape_percent: u32,
 }
+
+pub const PLAIN: Writer = Writer { rules: 0, token_percent: 0, escape_percent: 0 };
 
 impl Writer {
     pub fn alternatives(&self, choices: &mut Choices, depth: u32) -> String {
@@ -85,12 +92,12 @@ pub fn repetition(choices: &mut Choices) -> String {
 
 fn token(choices: &mut Choices) -> String {
     let id = choices.pick(&[0, 1, 8, Token::TOOL.id(), Token::END.id(), Token::byte(0xC3).id()]);
-    let terminal = match choices.weighted(&[45, 35, 8, 8, 4]) {
+    let terminal = match choices.weighted(&[43, 33, 8, 8, 8]) {
         0 => format!("<[{id}]>"),
         1 => choices.pick(&["<tool>", "<think>", "<nothing>"]).into(),
         2 => format!("<[{id}-{}]>", id + choices.range(0..=2)),
         3 => format!("<[{id},{}]>", choices.pick(&["2", "4-5"])),
-        _ => choices.pick(&["<[3-1]>", "<[4294967296]>", "<[0>", "<[]>"]).into(),
+        _ => choices.pick(&["<[3-1]>", "<[4294967295]>", "<[4294967296]>", "<[0>", "<[]>"]).into(),
     };
     format!("{}{terminal}", if choices.chance(30) { "!" } else { "" })
 }

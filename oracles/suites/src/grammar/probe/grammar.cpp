@@ -3,19 +3,41 @@
 
 #include "llama.h"
 
+#include <sys/mman.h>
+
 #include <cmath>
 
 namespace pinproof {
 
 std::string convert(const std::string & schema);
+bool tells_types();
+std::vector<uint8_t> types_of(const std::string & schema);
 
 namespace {
 
 // These mirror request.rs and engine/script.rs.
-enum class job : uint8_t { convert, run };
-enum class record : uint8_t { grammar, parsed, fed, mask, action };
+enum class job : uint8_t { convert, run, types };
+enum class record : uint8_t { grammar, parsed, fed, mask, action, types };
 enum class action : uint8_t { accept, reset, clone };
 enum class step : uint8_t { accept, repeat, walk, reset, clone };
+
+// The end of some readable memory. A multiple of every page size keeps it on a page's edge.
+constexpr size_t fenced_size = 1 << 18;
+char * fence;
+
+void put_up_fence() {
+    void * pages = mmap(nullptr, 2 * fenced_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED || mprotect(pages, fenced_size, PROT_READ | PROT_WRITE) != 0) {
+        fail("no memory for the text of grammars");
+    }
+    fence = static_cast<char *>(pages) + fenced_size;
+}
+
+// A copy that ends at the fence, if it fits, so that a parser which reads past the end always crashes.
+const char * fenced(const std::string & text) {
+    const size_t size = text.size() + 1;
+    return size > fenced_size ? text.c_str() : static_cast<char *>(std::memcpy(fence - size, text.c_str(), size));
+}
 
 class constraint {
 public:
@@ -143,11 +165,11 @@ void run_script(reader & request, uint32_t vocabulary_size) {
     if (request.flag()) {
         const std::vector<std::string> patterns = request.texts();
         const std::vector<llama_token> tokens = request.list<llama_token>();
-        sampler = llama_sampler_init_grammar_lazy_patterns(vocabulary(), text.c_str(), start.c_str(),
+        sampler = llama_sampler_init_grammar_lazy_patterns(vocabulary(), fenced(text), start.c_str(),
                                                            c_strings(patterns).data(), patterns.size(), tokens.data(),
                                                            tokens.size());
     } else {
-        sampler = llama_sampler_init_grammar(vocabulary(), text.c_str(), start.c_str());
+        sampler = llama_sampler_init_grammar(vocabulary(), fenced(text), start.c_str());
     }
     constraint grammar(sampler, vocabulary_size);
     if (grammar.is_parsed()) {
@@ -158,16 +180,27 @@ void run_script(reader & request, uint32_t vocabulary_size) {
 }  // namespace
 
 std::string start(const std::vector<std::string> & arguments) {
-    return load_vocabularies(arguments) + (PINPROOF_CONVERTER ? " schema-converter" : "");
+    put_up_fence();
+    std::string features = load_vocabularies(arguments);
+    if constexpr (PINPROOF_CONVERTER) {
+        features += tells_types() ? " schema-converter schema-types" : " schema-converter";
+    }
+    return features;
 }
 
 void serve(reader & request) {
     const uint32_t vocabulary_size = request.u32();
     const llama_token end = request.i32();
-    if (job(request.tag()) == job::run) {
+    const job kind = job(request.tag());
+    if (kind == job::run) {
         return run_script(request, vocabulary_size);
     }
     if constexpr (PINPROOF_CONVERTER) {
+        if (kind == job::types) {
+            const std::vector<uint8_t> admitted = types_of(request.text());
+            write(record::types);
+            return write_list(admitted.data(), admitted.size());
+        }
         const std::string text = convert(request.text());
         write(record::grammar);
         write_text(text);

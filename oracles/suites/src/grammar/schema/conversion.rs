@@ -73,7 +73,7 @@ impl Conversion {
                 Record::Fed { bytes, is_complete } => {
                     conversion.fed.push(Fed { bytes: bytes as usize, is_accepted: is_complete })
                 }
-                Record::Mask(_) | Record::Action(_) => {}
+                Record::Mask(_) | Record::Action(_) | Record::Types(_) => {}
             }
         }
         Ok(conversion)

@@ -1,6 +1,6 @@
 //! The generator of JSON Schemas.
 
-use super::pattern;
+use super::{malformed, pattern};
 use pinproof_core::{Choices, Hints};
 use serde_json::{Map, Value, json};
 
@@ -24,23 +24,53 @@ const NAMES: &[&str] = &[
     "a-kv",
     "a0",
     "A9",
+    "zZ",
+    "/:@[`{",
     "date",
     "additional",
 ];
 const ODD_TEXTS: &[&str] =
     &["", "\"", "\\", "\n", "\r", "\t", "é", "日本", "😀", "]", "-", "^", "a/b", "\u{7f}", "\u{1}", "*"];
-const FORMATS: &[&str] = &["date", "time", "date-time", "uuid", "uuid1", "uuid5", "uuid6", "uuid0", "email"];
+const FORMATS: &[&str] =
+    &["date", "time", "date-time", "uuid", "uuid1", "uuid5", "uuid6", "uuid0", "uuid12", "ipv-4", "email"];
 const DEEPEST: u32 = 3;
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Value {
     let generator = Generator { hints, references: Vec::new() };
-    choices.span(|choices| match choices.weighted(&[830, 110, 45, 10, 5]) {
+    choices.span(|choices| match choices.weighted(&[680, 100, 70, 10, 5, 28, 7, 100]) {
         0 => generator.schema(choices, 0),
         1 => generator.with_references(choices),
-        2 => malformed(choices),
+        2 => malformed::generate(choices),
         3 => generator.wide(choices),
-        _ => generator.deep(choices),
+        4 => generator.deep(choices),
+        5 => rivals(choices),
+        6 => generator.awkward_names(choices),
+        _ => json!({ "type": "string", "pattern": pattern::generate(choices, hints) }),
     })
+}
+
+/// Schemas whose branches and references each admit types of their own.
+pub fn of_many_types(choices: &mut Choices, hints: &Hints) -> Value {
+    fn branch(choices: &mut Choices, depth: u32) -> Value {
+        match choices.weighted(&[10, 12, 14, 14, 10, 18, 90 / (1 + 3 * depth)]) {
+            1 => json!({ "const": literal(choices) }),
+            2 => json!({}),
+            3 => json!({ "type": "string" }),
+            4 => json!({ "enum": choices.list(1..=3, 50, literal) }),
+            5 => json!({ "$ref": "#/$defs/a" }),
+            6 if depth < DEEPEST => {
+                json!({ choices.pick(&["anyOf", "allOf"]): choices.list(1..=3, 70, |choices| branch(choices, depth + 1)) })
+            }
+            _ => json!({ "type": choices.pick(TYPES) }),
+        }
+    }
+    // Only here, since narrowing a difference between two conversions of a long chain takes seconds.
+    if choices.chance(5) {
+        return Generator { hints, references: Vec::new() }.chained(choices);
+    }
+    let mut root = branch(choices, 0);
+    root["$defs"] = json!({ "a": branch(choices, 1) });
+    root
 }
 
 struct Generator<'a> {
@@ -199,7 +229,7 @@ impl Generator<'_> {
                 (keyword, Some(choices.list(1..=3, 60, |choices| self.schema(choices, depth)).into())),
             ]);
         }
-        let items = (!choices.chance(10)).then(|| self.schema(choices, depth));
+        let items = (!choices.chance(16)).then(|| self.schema(choices, depth));
         let [min, max] = choices.maybe(65, |choices| self.limits(choices)).unwrap_or_default();
         object([kind, ("items", items), ("minItems", min), ("maxItems", max)])
     }
@@ -288,10 +318,53 @@ impl Generator<'_> {
         }
     }
 
+    /// References that lead from one to the next, as far as limits on depth lie. A reader that meets the middle of
+    /// the chain first has resolved half of it before it starts on the whole.
+    fn chained(&self, choices: &mut Choices) -> Value {
+        let length = self.hints.threshold(choices, 140, &[126, 127, 128]);
+        let link = |place: u32| json!({ "$ref": format!("#/$defs/{place}") });
+        let (start, middle) = (link(0), link(length / 2));
+        let mut root = choices.pick(&[start.clone(), json!({ "allOf": [middle, start] })]);
+        let last = choices.pick(&[json!({ "type": "null" }), json!({ "type": "null" }), middle]);
+        let links = (1..length).map(link).chain([last]);
+        root["$defs"] = links.enumerate().map(|(place, next)| (place.to_string(), next)).collect();
+        root
+    }
+
+    /// Names that other keys must be told from: very long, empty, or all alike once they are the names of rules.
+    fn awkward_names(&self, choices: &mut Choices) -> Value {
+        let long = "a".repeat(self.hints.threshold(choices, 300, &[129]) as usize);
+        let names = choices.pick(&[vec![""], vec!["a-b", "a_b", "a b", "a.b", "a__b"], vec![&*long], vec![&*long]]);
+        let properties: Map<String, Value> =
+            names.into_iter().map(|name| (name.into(), json!({ "const": choices.range(0..=2) }))).collect();
+        json!({ "properties": properties, "additionalProperties": true })
+    }
+
     fn deep(&self, choices: &mut Choices) -> Value {
         let depth = self.hints.threshold(choices, 50, &[8, 32]);
         (0..depth).fold(json!({ "type": "null" }), |inner, _| json!({ "prefixItems": [inner] }))
     }
+}
+
+/// Keywords that converters choose between, side by side, and types that must be inferred or intersected.
+fn rivals(choices: &mut Choices) -> Value {
+    let [plain, number, integer] = ["null", "number", "integer"].map(|name| json!({ "type": name }));
+    let object = json!({ "properties": { "a": plain } });
+    choices.pick(&[
+        json!({ "oneOf": [plain], "anyOf": [number] }),
+        json!({ "prefixItems": [plain], "items": number }),
+        json!({ "type": "object", "properties": { "b": plain }, "allOf": [object] }),
+        json!({ "type": "array", "maxItems": 0 }),
+        json!({ "additionalProperties": true }),
+        json!({ "additionalProperties": false }),
+        json!({ "type": "integer", "minimum": 1, "exclusiveMinimum": 2, "maximum": 9, "exclusiveMaximum": 8 }),
+        json!({ "allOf": [number, number] }),
+        json!({ "allOf": [number, integer] }),
+        json!({ "allOf": [plain, integer] }),
+        json!({ "allOf": [{}, integer] }),
+        json!({ "allOf": [{ "anyOf": [plain] }, integer] }),
+        json!({ "allOf": [{ "type": "integer", "minimum": 1 }, { "type": "integer", "maximum": 1 }] }),
+    ])
 }
 
 /// Valid schemas that converters have had no rule for.
@@ -306,29 +379,4 @@ fn unsupported(choices: &mut Choices) -> Value {
         json!({ "type": "array", "items": true }),
         json!({ "properties": { "a": false } }),
     ])
-}
-
-/// A keyword with a value of the wrong kind.
-fn malformed(choices: &mut Choices) -> Value {
-    const KEYWORDS: &[(&str, &str)] = &[
-        ("null", "type"),
-        ("string", "minLength"),
-        ("string", "maxLength"),
-        ("string", "pattern"),
-        ("string", "format"),
-        ("string", "enum"),
-        ("integer", "minimum"),
-        ("integer", "exclusiveMaximum"),
-        ("array", "items"),
-        ("object", "properties"),
-        ("object", "required"),
-        ("object", "additionalProperties"),
-        ("object", "anyOf"),
-        ("object", "allOf"),
-        ("object", "$ref"),
-    ];
-    let (kind, keyword) = choices.pick(KEYWORDS);
-    let mut schema = json!({ "type": kind });
-    schema[keyword] = choices.pick(&[json!("nope"), json!(null), json!(true), json!(1.5), json!([1]), json!("#/nope")]);
-    schema
 }

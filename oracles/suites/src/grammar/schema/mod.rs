@@ -4,12 +4,14 @@ mod conversion;
 mod generate;
 mod json_text;
 mod language;
+mod malformed;
 mod outcome;
 mod pattern;
 mod simplify;
+pub mod types;
 mod validity;
 
-pub use generate::generate;
+pub use generate::{generate, of_many_types};
 pub use simplify::obscurity;
 
 use super::quoted;

@@ -55,6 +55,11 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
         [base, head] if !reference.schema_is_valid() && !base.is_broken() && !head.is_broken() => {
             "an invalid schema".into()
         }
+        [Kind::DoesNotParse, other] | [other, Kind::DoesNotParse]
+            if other.is_refusal() && !reference.schema_is_valid() =>
+        {
+            "an invalid schema".into()
+        }
         _ if conversions.iter().any(has_unusable_repetition) => "a repetition that the engine refuses".into(),
         _ if simplify::has_fractional_count(&schema) => "a count written with a fraction".into(),
         _ => simplify::site(&schema),

@@ -43,8 +43,15 @@ const UNUSUAL: &[&str] = &[
     "()",
     "(|a)",
     "a{,2}",
+    "[ab]{2}[ab]{3}",
 ];
-const BROKEN: &[&str] = &["*", "+", "?", "{2}", "(", ")", "[", "a{", "a{x}", "a{1,2,3}"];
+/// Digits at each end of their ranges and just outside them, and escapes that are cut short.
+#[rustfmt::skip]
+const ESCAPES: &[&str] = &[
+    r"\x09", r"\xaf", r"\xAF", r"\U0001F600", r"\x4/", r"\x4:", r"\x4@", r"\x4G", r"\x4`", r"\x4g", r"\x4", r"\u00e", r"\\",
+];
+const BROKEN: &[&str] =
+    &["*", "+", "?", "{2}", "(", ")", "[", "a{", "a{x}", "a{1,2,3}", "a{1", "(?", "(?:", "\\", "[\\"];
 /// These have sent converters into endless loops, which cost a thousand times a sound case.
 const COSTLY: &[&str] = &["]", "}", "a{2,1}"];
 
@@ -53,7 +60,7 @@ pub fn plain(choices: &mut Choices) -> String {
 }
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> String {
-    let form = choices.weighted(&[440, 320, 110, 80, 38, 12]);
+    let form = choices.weighted(&[220, 320, 170, 70, 35, 10, 150, 25]);
     let body = choices.span(|choices| alternatives(choices, 0));
     let odd = match form {
         0 => return format!("^{body}$"),
@@ -70,7 +77,12 @@ pub fn generate(choices: &mut Choices, hints: &Hints) -> String {
             ]);
         }
         4 => format!("a{{{}{}}}", choices.pick(&["0,", ""]), hints.threshold(choices, 10_000, &[2000, 100, 1000])),
-        _ => choices.pick(COSTLY).into(),
+        5 => choices.pick(COSTLY).into(),
+        6 => choices.pick(ESCAPES).into(),
+        _ => {
+            let depth = hints.threshold(choices, 140, &[128, 129]) as usize;
+            format!("{}a{}", "(".repeat(depth), ")".repeat(depth))
+        }
     };
     choices.pick(&[format!("^{odd}$"), format!("^{body}{odd}$"), format!("^{odd}{body}$")])
 }
