@@ -64,13 +64,10 @@ impl Suite for Grammar {
     }
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {
-        if choices.chance(50) && hints.has(CONVERTER) {
-            if choices.chance(8) && hints.has(TYPES) {
-                return Case::Types(TypesCase { types_of: schema::of_many_types(choices, hints) });
-            }
-            Case::Schema(SchemaCase::of(schema::generate(choices, hints)))
-        } else {
-            Case::Gbnf(engine::generate(choices, hints))
+        match choices.weighted(&[50, 46, 4]) {
+            2 if hints.has(TYPES) => Case::Types(TypesCase { types_of: schema::of_many_types(choices, hints) }),
+            1.. if hints.has(CONVERTER) => Case::Schema(SchemaCase::of(schema::generate(choices, hints))),
+            _ => Case::Gbnf(engine::generate(choices, hints)),
         }
     }
 

@@ -49,7 +49,13 @@ pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Scrip
         let is_misread = kinds[side] == LOADS && found.is_wrong[side] && !found.script.steps.is_empty();
         Observation::new(format!("{}{token}{}", kinds[side], if is_misread { ", then masks wrongly" } else { "" }), "")
     };
-    let signature = Signature::new(check, site(&found), &kinds[0], &kinds[1]);
+    // A crash on a grammar that only one side loads is the worst case of that difference in loading.
+    let signature = if check == "accepting" && kinds.iter().any(|kind| kind == REFUSES) {
+        let [base, head] = kinds.each_ref().map(|kind| if kind == REFUSES { REFUSES } else { LOADS });
+        Signature::new("loading", site(&found), base, head)
+    } else {
+        Signature::new(check, site(&found), &kinds[0], &kinds[1])
+    };
     Ok(Difference::new(signature, class, found.script.clone(), [0, 1].map(observe)))
 }
 

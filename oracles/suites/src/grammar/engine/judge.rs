@@ -40,7 +40,7 @@ pub fn judge(script: &Script, traces: &[Trace; 2]) -> Vec<Found> {
     if loading == [LOADS; 2] {
         return masks(script, grammar.as_ref().ok(), traces.each_ref());
     }
-    // A crash on a grammar that only one side loads is a finding of its own, or narrowing would keep only the loading.
+    // A crash on a grammar that only one side loads must be the symptom, or narrowing would keep only the loading.
     let crashes = traces.each_ref().map(|trace| {
         let is_crash = trace.ending.is_fatal() && trace.ending != Ending::Exhausted;
         is_crash && trace.is_parsed == Some(true) && keeps_to_masks(script, trace)

@@ -37,15 +37,15 @@ const DEEPEST: u32 = 3;
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Value {
     let generator = Generator { hints, references: Vec::new() };
-    choices.span(|choices| match choices.weighted(&[680, 100, 70, 10, 5, 28, 7, 100]) {
+    choices.span(|choices| match choices.weighted(&[690, 95, 28, 7, 5, 5, 110, 60]) {
         0 => generator.schema(choices, 0),
-        1 => generator.with_references(choices),
-        2 => malformed::generate(choices),
-        3 => generator.wide(choices),
-        4 => generator.deep(choices),
-        5 => rivals(choices),
-        6 => generator.awkward_names(choices),
-        _ => json!({ "type": "string", "pattern": pattern::generate(choices, hints) }),
+        1 => json!({ "type": "string", "pattern": pattern::generate(choices, hints) }),
+        2 => rivals(choices),
+        3 => awkward_names(choices),
+        4 => generator.wide(choices),
+        5 => generator.deep(choices),
+        6 => generator.with_references(choices),
+        _ => malformed::generate(choices),
     })
 }
 
@@ -331,19 +331,18 @@ impl Generator<'_> {
         root
     }
 
-    /// Names that other keys must be told from: very long, empty, or all alike once they are the names of rules.
-    fn awkward_names(&self, choices: &mut Choices) -> Value {
-        let long = "a".repeat(self.hints.threshold(choices, 300, &[129]) as usize);
-        let names = choices.pick(&[vec![""], vec!["a-b", "a_b", "a b", "a.b", "a__b"], vec![&*long], vec![&*long]]);
-        let properties: Map<String, Value> =
-            names.into_iter().map(|name| (name.into(), json!({ "const": choices.range(0..=2) }))).collect();
-        json!({ "properties": properties, "additionalProperties": true })
-    }
-
     fn deep(&self, choices: &mut Choices) -> Value {
         let depth = self.hints.threshold(choices, 50, &[8, 32]);
         (0..depth).fold(json!({ "type": "null" }), |inner, _| json!({ "prefixItems": [inner] }))
     }
+}
+
+/// Names that other keys must be told from: empty, or all alike once they are the names of rules.
+fn awkward_names(choices: &mut Choices) -> Value {
+    let names = choices.pick(&[vec![""], vec!["a-b", "a_b", "a b", "a.b", "a__b"]]);
+    let properties: Map<String, Value> =
+        names.into_iter().map(|name| (name.into(), json!({ "const": choices.range(0..=2) }))).collect();
+    json!({ "properties": properties, "additionalProperties": true })
 }
 
 /// Keywords that converters choose between, side by side, and types that must be inferred or intersected.

@@ -40,7 +40,6 @@ fn near_miss(choices: &mut Choices) -> Value {
         json!({ "type": [] }),
         json!({ "type": 1 }),
         json!({ "type": "nope" }),
-        json!({ "enum": [] }),
         json!({ "enum": { "a": 1 } }),
         json!({ "anyOf": [] }),
         json!({ "anyOf": { "a": plain } }),

@@ -50,8 +50,7 @@ const UNUSUAL: &[&str] = &[
 const ESCAPES: &[&str] = &[
     r"\x09", r"\xaf", r"\xAF", r"\U0001F600", r"\x4/", r"\x4:", r"\x4@", r"\x4G", r"\x4`", r"\x4g", r"\x4", r"\u00e", r"\\",
 ];
-const BROKEN: &[&str] =
-    &["*", "+", "?", "{2}", "(", ")", "[", "a{", "a{x}", "a{1,2,3}", "a{1", "(?", "(?:", "\\", "[\\"];
+const BROKEN: &[&str] = &["*", "+", "?", "{2}", "(", ")", "[", "a{", "a{x}", "a{1,2,3}", "a{1", "(?", "(?:", "[\\"];
 /// These have sent converters into endless loops, which cost a thousand times a sound case.
 const COSTLY: &[&str] = &["]", "}", "a{2,1}"];
 
@@ -64,7 +63,11 @@ pub fn generate(choices: &mut Choices, hints: &Hints) -> String {
     let body = choices.span(|choices| alternatives(choices, 0));
     let odd = match form {
         0 => return format!("^{body}$"),
-        1 => format!("{}{}", choices.pick(UNUSUAL), choices.pick(&["", "+"])),
+        1 => match (choices.pick(UNUSUAL), choices.pick(&["", "+"])) {
+            // Where such a group is skipped, its quantifier has nothing to repeat, which `BROKEN` covers.
+            (group, _) if group.starts_with("(?") => group.into(),
+            (unusual, quantifier) => format!("{unusual}{quantifier}"),
+        },
         2 => choices.pick(BROKEN).into(),
         3 => {
             return choices.pick(&[

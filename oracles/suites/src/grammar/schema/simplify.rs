@@ -53,14 +53,13 @@ pub fn has_fractional_count(schema: &Value) -> bool {
     ["minLength", "maxLength", "minItems", "maxItems"].into_iter().any(|keyword| schema[keyword].is_f64())
 }
 
-/// A schema reads best when it states its type, has small numbers and a short pattern, and uses the first keywords of [`SITES`].
+/// A schema reads best when it states its type, has small numbers and a short pattern with familiar escapes, and uses the first keywords of [`SITES`].
 pub fn obscurity(schema: &Value) -> usize {
     let rank = SITES.iter().position(|(keyword, _)| schema.get(keyword).is_some()).unwrap_or(0);
     let digits = schema.to_string().bytes().filter(u8::is_ascii_digit).count();
-    20 * usize::from(schema.get("type").is_none())
-        + 2 * rank
-        + digits
-        + 3 * schema["pattern"].as_str().map_or(0, str::len)
+    let pattern = schema["pattern"].as_str().unwrap_or_default();
+    let rare_escapes = pattern.split('\\').skip(1).filter(|rest| !rest.starts_with(['d', 'w', 's'])).count();
+    20 * usize::from(schema.get("type").is_none()) + 2 * rank + digits + 3 * pattern.len() + 6 * rare_escapes
 }
 
 /// The JSON pointers of the schemas directly inside the one at `at`.
