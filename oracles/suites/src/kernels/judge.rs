@@ -4,9 +4,8 @@ use super::case::{Case, Fill};
 use super::faults::{
     BITS_DEPEND_ON_THREADS, Fault, Property, WRONG_ON_OTHER_THREADS, on_threads, tolerance, typical_size,
 };
-use super::report::{Asked, Inputs, Outcome, Report, Run, request};
-use super::site;
-use pinproof_core::{Difference, Result, Sides, digest};
+use super::report::{Inputs, Outcome, Report, Run};
+use pinproof_core::{Difference, Result, digest};
 use pinproof_reports::{Class, Observation, Signature};
 
 /// Head is less accurate than base where its errors are this many times base's, over enough outputs to rule out
@@ -47,15 +46,20 @@ impl Contrast {
     }
 }
 
-pub fn differences(case: &Case, reports: &[Report; 2], sides: &mut Sides) -> Result<Vec<Difference<Case>>> {
+/// `values_of` gives both sides' outputs for a case, should their digests not say enough.
+pub fn judge(
+    case: &Case,
+    reports: &[Report; 2],
+    values_of: impl FnOnce(&Case) -> Result<[Vec<f32>; 2]>,
+) -> Result<Vec<Contrast>> {
     let mut found = contrasts(case, reports);
     let own: Vec<&Contrast> = found.iter().filter(|contrast| contrast.class != Class::Preexisting).collect();
     // A mended fault excuses the runs that it spoiled, and no change in the first.
     if !own.iter().any(|contrast| contrast.class.blocks(false) || contrast.check == Property::Reference.name()) {
         let runs = if own.is_empty() { usize::MAX } else { 1 };
-        found.extend(unequal_outputs(case, reports, runs, sides)?);
+        found.extend(unequal_outputs(case, reports, runs, values_of)?);
     }
-    found.into_iter().map(|contrast| site::locate(contrast, case, reports, sides)).collect()
+    Ok(found)
 }
 
 /// Each property that a side breaks, and a difference in what the sides will run.
@@ -73,9 +77,7 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
     // A side that fails before it can show a property has not mended it.
     let is_spoiled = |report| {
         let earlier = if property == Property::Threads { &Property::ALL[..3] } else { &Property::ALL[..1] };
-        earlier
-            .iter()
-            .any(|other| *other != property && *other != Property::Memory && other.fault(case, report).is_some())
+        earlier.iter().any(|other| *other != Property::Memory && other.fault(case, report).is_some())
     };
     let class = match &faults {
         [None, None] => return None,
@@ -111,7 +113,12 @@ fn support([base, head]: &[Report; 2]) -> Option<Contrast> {
 }
 
 /// Outputs that differ although neither side is worse than the other by its own measures.
-fn unequal_outputs(case: &Case, reports: &[Report; 2], runs: usize, sides: &mut Sides) -> Result<Option<Contrast>> {
+fn unequal_outputs(
+    case: &Case,
+    reports: &[Report; 2],
+    runs: usize,
+    values_of: impl FnOnce(&Case) -> Result<[Vec<f32>; 2]>,
+) -> Result<Option<Contrast>> {
     let [base, head] = reports;
     let Some(((inputs, before), (head_inputs, _))) = base.first().zip(head.first()) else { return Ok(None) };
     if inputs.decoded_by_subject != head_inputs.decoded_by_subject {
@@ -149,7 +156,7 @@ fn unequal_outputs(case: &Case, reports: &[Report; 2], runs: usize, sides: &mut 
     let is_extreme = case.operands.iter().any(|operand| operand.fill == Fill::Extreme);
     let inputs = &Inputs { unit: inputs.unit.max(if is_extreme { HALF_UNIT } else { 0.0 }), ..*inputs };
     let single = Case { threads: vec![threads], ..case.clone() };
-    let [base, head] = Report::read_both(&sides.ask(&request(&single, Asked::Values))?)?.map(|report| report.values);
+    let [base, head] = values_of(&single)?;
     let size = typical_size(inputs, before);
     let is_far = |(_, (base, head)): &(usize, (&f32, &f32))| {
         let (base, head) = (f64::from(**base), f64::from(**head));
@@ -172,3 +179,6 @@ fn unequal_outputs(case: &Case, reports: &[Report; 2], runs: usize, sides: &mut 
     }
     Ok(Some(contrast))
 }
+
+#[cfg(test)]
+mod tests;

@@ -138,11 +138,17 @@ impl Suite for Kernels {
             return Ok(Examination::not_compared());
         }
         let measurement = Measurement::of(case, &reports[1]).and_then(|measured| serde_json::to_value(measured).ok());
+        let values_of = |single: &Case| {
+            Ok(Report::read_both(&sides.ask(&report::request(single, Asked::Values))?)?.map(|report| report.values))
+        };
+        let differences = judge::judge(case, &reports, values_of)?
+            .into_iter()
+            .map(|contrast| site::locate(contrast, case, &reports, sides));
         Ok(Examination {
             is_refused: reports.iter().all(|report| report.runs.is_empty()),
             counts: proof::counts(case, &reports[1]),
             measurement: measurement.map(|measured| (case.op.name().into(), measured)),
-            ..Examination::of(judge::differences(case, &reports, sides)?)
+            ..Examination::of(differences.collect::<Result<_>>()?)
         })
     }
 

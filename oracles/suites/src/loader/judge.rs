@@ -2,20 +2,25 @@
 
 use super::rules;
 use pinproof_core::probe::Reply;
-use pinproof_core::{Difference, Result, Sides, narrow};
+use pinproof_core::{Difference, Result, narrow};
 use pinproof_llama::backends::{Content, Defect, Executable, Number, Played, Registry, STRAY, Scene, Step};
 use pinproof_reports::{Class, Observation, Signature};
 
-pub fn differences(scene: &Scene, replies: &[Reply; 2], sides: &mut Sides) -> Result<Vec<Difference<Scene>>> {
+/// `play` gives both sides' replies to another scene.
+pub fn differences(
+    scene: &Scene,
+    replies: &[Reply; 2],
+    mut play: impl FnMut(&Scene) -> Result<[Reply; 2]>,
+) -> Result<Vec<Difference<Scene>>> {
     let Some(mut found) = first_difference(scene, replies)? else { return Ok(Vec::new()) };
     // With a known backend in the place of one that the rules do not cover, they may tell which side is right.
     let covered = rules::with_covered_names(scene);
     if covered != *scene {
-        let again = first_difference(&covered, &sides.ask(&covered.request())?)?;
+        let again = first_difference(&covered, &play(&covered)?)?;
         found = again.filter(|again| again.class != Class::Preexisting).unwrap_or(found);
     }
     narrow(found.case.clone(), simpler, |candidate| {
-        let again = first_difference(&candidate, &sides.ask(&candidate.request())?)?;
+        let again = first_difference(&candidate, &play(&candidate)?)?;
         let same = again.filter(|again| (again.class, &again.signature) == (found.class, &found.signature));
         Ok(same.map(|same| found = same).map(|()| candidate))
     })?;
@@ -37,7 +42,7 @@ fn first_difference(scene: &Scene, replies: &[Reply; 2]) -> Result<Option<Differ
         let difference = |class| {
             let kinds = [0, 1].map(|side| match (got[side], due[side].or(got[1 - side])) {
                 (None, _) => replies[side].ending.describe(),
-                (Some(got), other) => kind(got, other, due[side].is_some()).into(),
+                (Some(got), other) => kind(got, other).into(),
             });
             let summary =
                 |side: usize| Observation::new(got[side].map_or(kinds[side].clone(), |got| describe(scene, got)), "");
@@ -53,7 +58,7 @@ fn first_difference(scene: &Scene, replies: &[Reply; 2]) -> Result<Option<Differ
             // Where only an exception tells them apart, what both get wrong besides is no matter.
             let calm = got.map(|got| got.map(|got| Registry { threw: false, ..got.clone() }));
             let threw = got.map(|got| got.is_some_and(|got| got.threw));
-            let [base, head] = if calm[0] == calm[1] && threw[0] != threw[1] { threw } else { is_wrong };
+            let [base, head] = if calm[0] == calm[1] { threw } else { is_wrong };
             return Ok(Some(difference(Class::of_difference(base, head))));
         }
         shared = shared.or_else(|| is_wrong[0].then(|| difference(Class::Preexisting)));
@@ -62,11 +67,11 @@ fn first_difference(scene: &Scene, replies: &[Reply; 2]) -> Result<Option<Differ
 }
 
 /// How a registry differs from what it should be, or else from the other side's.
-fn kind(got: &Registry, other: Option<&Registry>, is_by_rules: bool) -> &'static str {
+fn kind(got: &Registry, other: Option<&Registry>) -> &'static str {
     let sorted = |numbers: &[Number]| numbers.iter().copied().collect::<std::collections::BTreeSet<_>>();
     match other {
         _ if got.threw => "throws",
-        Some(other) if got == other && is_by_rules => "keeps the rules",
+        Some(other) if got == other => "keeps the rules",
         _ if sorted(&got.backends).len() < got.backends.len() => "registers a backend twice",
         None => "returns",
         Some(other) if got.backends.len() > other.backends.len() => "loads more",
@@ -140,3 +145,6 @@ fn site(scene: &Scene) -> String {
     ];
     sites.into_iter().find(|(holds, _)| *holds).map_or("sound libraries", |(_, site)| site).into()
 }
+
+#[cfg(test)]
+mod tests;

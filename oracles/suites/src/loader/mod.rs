@@ -79,7 +79,7 @@ impl Suite for Loader {
         if !replies[0].is_comparable_with(&replies[1]) {
             return Ok(Examination::not_compared());
         }
-        judge::differences(scene, &replies, sides).map(Examination::of)
+        judge::differences(scene, &replies, |other| sides.ask(&other.request())).map(Examination::of)
     }
 
     fn kind(&self, scene: &Scene) -> &'static str {

@@ -340,3 +340,6 @@ impl Judgement<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

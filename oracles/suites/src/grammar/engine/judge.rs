@@ -133,3 +133,6 @@ fn must_repeat(events: &[Event], place: usize) -> Option<&Mask> {
     };
     if let Event::Mask(mask) = earlier { Some(mask) } else { None }
 }
+
+#[cfg(test)]
+mod tests;
