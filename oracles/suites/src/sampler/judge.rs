@@ -202,8 +202,10 @@ impl Judgement<'_> {
         let are_applies =
             [a, b].iter().all(|call| call.step == step && matches!(call.operation, Operation::Apply { .. }));
         if are_applies && a.is_on_backend() != b.is_on_backend() {
-            // As with a feature, one that head adds breaks nobody.
-            (OFFLOADING, if b.is_on_backend() { Class::Benign } else { Class::Changed })
+            // Running one more stage there breaks nobody, as long as it keeps the same tokens.
+            let outputs = a.output.as_ref().zip(b.output.as_ref());
+            let is_same = outputs.is_some_and(|(a, b)| a.differs_from(b) != Some(Aspect::Survivors));
+            (OFFLOADING, if b.is_on_backend() && is_same { Class::Benign } else { Class::Changed })
         } else if base_forgets != head_forgets {
             ("sampling accepts its token", Class::of_difference(base_forgets, head_forgets))
         } else {

@@ -6,13 +6,15 @@ use crate::sampler::misuse::Misuse;
 use pinproof_core::probe::{Ending, Reply};
 
 /// Of two candidates, `A` picks the best and `B` the other. `R` is `A` but for rounding, and `N` picks nothing.
-/// `T` and `U` order equal logits in two ways.
+/// `T` and `U` order equal logits in two ways, and `V` and `W` pick among them.
 fn list(name: &str) -> Candidates {
     let (selected, items, p) = match name {
         "A" => (1, [(0, 0.0), (1, 1.0)], 0.5),
         "R" => (1, [(0, 0.0), (1, 1.0)], 0.500_000_1),
         "B" => (0, [(0, 0.0), (1, 1.0)], 0.5),
         "N" => (-1, [(0, 0.0), (1, 1.0)], 0.5),
+        "V" => (0, [(0, 1.0), (1, 1.0)], 0.5),
+        "W" => (1, [(0, 1.0), (1, 1.0)], 0.5),
         "T" => (-1, [(0, 1.0), (1, 1.0)], 0.5),
         _ => (-1, [(1, 1.0), (0, 1.0)], 0.5),
     };
@@ -49,7 +51,8 @@ fn trace(words: &str) -> Trace {
                 output: None,
             }),
             (_, Some(label)) => {
-                let operation = Operation::Apply { digest: 0, input: list("N") };
+                let operation =
+                    Operation::Apply { digest: 0, input: list(if "VW".contains(value) { "T" } else { "N" }) };
                 trace.calls.push(Call { step, label, operation, output: Some(list(value)) });
             }
             (_, None) => trace.results.push((step, list(value))),
@@ -101,6 +104,8 @@ fn a_stage_answers_for_its_own_output() {
             (["1/0=B"; 2], "preexisting follows its definition at greedy"),
             (["1/0=A", "1/0=R"], "benign rounding at greedy"),
             (["1/x=A", "1/x=B"], "changed pick at x"),
+            (["1/@0=V", "1/@0=W"], "benign order of equal logits at backend greedy"),
+            (["1/0=V", "1/0=W"], "changed pick at greedy"),
             (["1/x=T", "1/x=U"], "changed order of equal logits at sorting"),
             (["1/0=A 2/0=B", "1/0=B 2/0=A"], "regressed pick at greedy; fixed pick at greedy"),
             (["1/x=A 1/y=A", "1/x=B 1/y=B"], "changed pick at x; changed pick at y"),
@@ -155,8 +160,14 @@ fn nothing_after_the_sides_part_is_judged() {
             (["1=A 2/y=A", "1=R 2/y=B"], "benign rounding at chain; changed pick at y"),
             (["1=T", "1=U"], "changed order of equal logits at chain"),
             (["1/x=A 1/x+1 2/y=A", "1/x=B 2/x+1 2/y=B"], "changed calls at chain; changed pick at x"),
-            (["1/0=A", "1/@0=A"], "changed stages on the backend at chain"),
-            (["1/@x=A 1/@0=A 1/y=A 1=A", "1/@x=A 1/@0=B 1/y=B 1=B"], "changed pick at backend greedy"),
+            (["1/0=A", "1/@0=B"], "benign stages on the backend at chain"),
+            (["1/0=A", "1/@0=T"], "changed stages on the backend at chain"),
+            (["1/@0=A", "1/0=A"], "changed stages on the backend at chain"),
+            (["1/0=A", "2/@0=A"], "changed calls at chain"),
+            (["1/0+1", "1/@0=A"], "changed calls at chain"),
+            (["1/x=A", "1/y=A"], "changed calls at chain"),
+            (["1/@0=A", "1/@0=R"], "benign rounding at backend greedy"),
+            (["1/@x=A 1/@0=A 1/y=A 1=A", "1/@x=A 1/@0=B 1/y=B 1=B"], "regressed pick at backend greedy"),
             (["1/x+1 2/@x=A", "1/x+2 2/@x=B"], "changed calls at chain"),
         ],
     );
@@ -166,7 +177,10 @@ fn nothing_after_the_sides_part_is_judged() {
         &chain(Step::Speculate(Vec::new())),
         &[
             (["1=A", "1=B"], "changed pick at chain"),
-            (["2=A", "2=B"], "changed pick at verifying a draft"),
+            (["2=A", "2=B"], "changed survivors at verifying a draft"),
+            (["2/x+1", "2/x=A"], "regressed sampling accepts its token at chain"),
+            (["1/x+1 2/x=A", "1/x+1 2/x+1"], "fixed sampling accepts its token at chain"),
+            (["2/x+1", "2/x+2"], "changed calls at chain"),
             (["2=A | 2=A", "2=B | 2=A"], "regressed a clone continues alike at chain"),
         ],
     );
