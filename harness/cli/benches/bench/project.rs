@@ -59,9 +59,14 @@ pub fn matrix() {
             .unwrap()
             .copy(|_| true, &cache)
             .unwrap();
-        Prepared::new(&suite.script, &Tree { files: &files, side, linkage: None }, &Default::default(), &cache)
-            .unwrap()
-            .executable
+        Prepared::new(
+            &suite.script,
+            &Tree { files: &files, side, linkage: None, environment: &[] },
+            &Default::default(),
+            &cache,
+        )
+        .unwrap()
+        .executable
     };
     let probes = ["base", "head"].map(prepare);
     let feed = |input: &str| {

@@ -120,6 +120,7 @@ pub fn compare() {
         place.write("cases.txt", lines.collect::<String>());
         let budget = Budget { cases: Some(cases), time: None };
         let plan = Plan {
+            corpus: &[],
             sides: &sides,
             single_tree: false,
             seed: 0,

@@ -202,15 +202,26 @@ impl Judgement<'_> {
         let are_applies =
             [a, b].iter().all(|call| call.step == step && matches!(call.operation, Operation::Apply { .. }));
         if are_applies && a.is_on_backend() != b.is_on_backend() {
-            // Running one more stage there breaks nobody, as long as it keeps the same tokens.
-            let outputs = a.output.as_ref().zip(b.output.as_ref());
-            let is_same = outputs.is_some_and(|(a, b)| a.differs_from(b) != Some(Aspect::Survivors));
-            (OFFLOADING, if b.is_on_backend() && is_same { Class::Benign } else { Class::Changed })
+            // Running one more stage there breaks nobody, as long as it keeps to its definition.
+            let is_sound = b.output.as_ref().is_some_and(|output| !self.breaks_definition(traces[0], a, output));
+            (OFFLOADING, if b.is_on_backend() && is_sound { Class::Benign } else { Class::Changed })
         } else if base_forgets != head_forgets {
             ("sampling accepts its token", Class::of_difference(base_forgets, head_forgets))
         } else {
             ("calls", Class::Changed)
         }
+    }
+
+    /// Whether `output` keeps other tokens than this call of base did, and than its stage may.
+    fn breaks_definition(&self, base: &Trace, call: &Call, output: &Candidates) -> bool {
+        let place = base.calls.iter().take_while(|other| !std::ptr::eq(*other, call)).count();
+        let (Operation::Apply { input, .. }, Some(stage)) =
+            (&call.operation, stage_of(&self.case.pipeline, &call.label))
+        else {
+            return false;
+        };
+        call.output.as_ref().and_then(|own| own.differs_from(output)) == Some(Aspect::Survivors)
+            && definitions::check(stage, input, output, || base.history(place)).is_some()
     }
 
     fn describe(&self, call: &Call) -> String {

@@ -162,6 +162,8 @@ fn nothing_after_the_sides_part_is_judged() {
             (["1/x=A 1/x+1 2/y=A", "1/x=B 2/x+1 2/y=B"], "changed calls at chain; changed pick at x"),
             (["1/0=A", "1/@0=B"], "benign stages on the backend at chain"),
             (["1/0=A", "1/@0=T"], "changed stages on the backend at chain"),
+            (["1/0=A", "1/@0=W"], "benign stages on the backend at chain"),
+            (["1/x=A", "1/@x=T"], "benign stages on the backend at chain"),
             (["1/@0=A", "1/0=A"], "changed stages on the backend at chain"),
             (["1/0=A", "2/@0=A"], "changed calls at chain"),
             (["1/0+1", "1/@0=A"], "changed calls at chain"),
