@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 const CRATES: [&str; 3] = ["semver@1.0.28", "strsim@0.11.1", "shlex@1.3.0"];
+const LIKE_OURS: &str =
+    "--mutators cond,logical,relational,loop,match_guard,stmt.delete_call,literal.int_increment,literal.bool_flip";
 const CARGO_TEST: &str = "mutate --file src --test 'cargo test --tests'";
 
 /// Without its benchmarks, whose dependencies would be most of every contender's time.
@@ -96,13 +98,21 @@ pub fn against_peers() {
         println!("{release}: {} mutants in {time:.1} s", ours.mutants.len());
         for (name, target, list, run) in [
             ("cargo-mutants", 15, "mutants --list", "mutants --jobs $(nproc) --timeout 1 -C --tests"),
-            ("cargo-gamma", 3, "gamma list mutants", "gamma run --incremental no"),
+            (
+                "cargo-gamma",
+                3,
+                &format!("gamma list mutants {LIKE_OURS}"),
+                &format!("gamma run {LIKE_OURS} --incremental no --memory off --no-relaunch"),
+            ),
         ] {
             let count = place.shell(&format!("cargo {list}")).lines().filter(|line| line.starts_with("src/")).count();
             let settings = "unset CARGO_TARGET_DIR; export CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0";
             // Each exits with 2 or 3 where mutants survive or hang.
-            let time =
-                seconds(|| _ = place.shell(&format!("{settings}; cargo {run} >{name}.log 2>&1 || [ $? -le 3 ]")));
+            let time = seconds(|| {
+                _ = place.shell(&format!(
+                    "{settings}; cargo {run} >{name}.log 2>&1 || case $? in 2 | 3) ;; *) false ;; esac"
+                ))
+            });
             let summary = place
                 .read(&format!("{name}.log"))
                 .lines()

@@ -11,8 +11,12 @@ use pinproof_process::{Ended, Family, Limits, Usage, confined};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Mutex, RwLock};
+use std::time::Duration;
 
-const BATCH: usize = 48;
+const BATCH: usize = 24;
+const TRIED_ALONE: usize = 2;
+const TRIED_TOGETHER: usize = 64;
+const QUICK: Duration = Duration::from_millis(100);
 
 /// Whether the command does nothing but run cargo's tests.
 pub fn is_plain(command: &str) -> bool {
@@ -43,6 +47,12 @@ struct Runner {
     family: Family,
 }
 
+/// The arguments that have a program run just these tests.
+fn only<'a>(run: &'a TestRun, names: &[&'a str]) -> Vec<&'a str> {
+    let kept = run.arguments.iter().map(String::as_str).filter(|word| word.ends_with("-ignored"));
+    kept.chain(["--exact", "--test-threads=1"]).chain(names.iter().copied()).collect()
+}
+
 impl Runner {
     fn start(&self, run: &TestRun, arguments: &[&str], most: &Usage) -> Result<Ended> {
         let mut command = confined(&run.program, Limits { cpu_seconds: None });
@@ -54,18 +64,13 @@ impl Runner {
         Ok(self.family.run(command, most)?)
     }
 
-    fn run(&self, Test { run, name }: Test, most: &Usage) -> Result<Option<Kill>> {
-        self.measure(Test { run, name }, most).map(|(kill, _)| kill)
+    fn run(&self, test: Test, most: &Usage) -> Result<Option<Kill>> {
+        self.measure(test, most).map(|(kill, _)| kill)
     }
 
     fn measure(&self, Test { run, name }: Test, most: &Usage) -> Result<(Option<Kill>, Usage)> {
-        let given = run.arguments.iter().map(String::as_str);
-        let arguments: Vec<&str> = match name {
-            Some(name) => {
-                given.filter(|word| word.ends_with("-ignored")).chain(["--exact", name, "--test-threads=1"]).collect()
-            }
-            None => given.collect(),
-        };
+        let arguments =
+            name.map_or_else(|| run.arguments.iter().map(String::as_str).collect(), |name| only(run, &[name]));
         let ended = self.start(run, &arguments, most)?;
         let title = || match name.map(String::from).or_else(|| verdict::failed_test(&ended.output)) {
             Some(name) if run.is_doctest => format!("the doctest at {name}"),
@@ -155,7 +160,7 @@ pub fn settle(
         .into_iter()
         .map(|runner| Direct { runner, tests: &traced, killers: BTreeSet::new(), lane: &lane })
         .collect();
-    let batches = control::batches(&chosen, 2 * rigs.len(), BATCH);
+    let batches = control::batches(&chosen, 4 * rigs.len(), BATCH);
     workers::each(&mut rigs, &batches, |rig, batch| control::settle(rig, batch, trial)).map(|_| true)
 }
 
@@ -168,6 +173,33 @@ struct Direct<'a, 'b, 'c> {
 }
 
 impl Direct<'_, '_, '_> {
+    /// False also if they do not pass quickly, which then proves nothing.
+    fn pass_together(&self, places: &[usize]) -> Result<bool> {
+        let tests: Vec<&Traced> = places.iter().map(|place| &self.tests[*place]).collect();
+        let names: Vec<&str> = tests.iter().filter_map(|traced| traced.test.name).collect();
+        if names.len() < 2
+            || tests.iter().map(|traced| traced.usage.cpu + traced.usage.idle).sum::<Duration>() > QUICK / 2
+        {
+            return Ok(false);
+        }
+        let _shared: Vec<_> = tests.iter().map(|traced| traced.turn.read()).collect();
+        let (run, most) = (tests[0].test.run, Usage { cpu: QUICK, idle: QUICK, ..verdict::bounds(&tests[0].usage) });
+        Ok(self.runner.start(run, &only(run, &names), &most)?.status.is_ok_and(|status| status.success()))
+    }
+
+    fn kill_by(&self, traced: &Traced) -> Result<Option<Kill>> {
+        let run = || self.runner.run(traced.test, &verdict::bounds(&traced.usage));
+        let first = {
+            let _shared = traced.turn.read();
+            run()?
+        };
+        if first.as_ref().is_none_or(|kill| kill.is_runaway) {
+            return Ok(first);
+        }
+        let _alone = traced.turn.write();
+        run()
+    }
+
     fn failure(&self) -> Result<Option<Kill>> {
         for traced in self.killers.iter().map(|place| &self.tests[*place]) {
             let _alone = traced.turn.write();
@@ -181,28 +213,23 @@ impl Direct<'_, '_, '_> {
 }
 
 impl Rig for Direct<'_, '_, '_> {
+    /// Most mutants die in the first tests. For the rest, one process spares many.
     fn attempt(&mut self, number: usize) -> Result<Fate> {
-        for (place, traced) in
-            self.tests.iter().enumerate().filter(|(_, traced)| traced.marks.of(number) == Seen::Changed)
-        {
-            let run = || {
-                self.runner.board.activate(number)?;
-                self.runner.run(traced.test, &verdict::bounds(&traced.usage))
-            };
-            let first = {
-                let _shared = traced.turn.read();
-                run()?
-            };
-            let kill = match first {
-                Some(kill) if !kill.is_runaway => {
-                    let _alone = traced.turn.write();
-                    run()?
+        let tests = self.tests;
+        let mut due: Vec<usize> =
+            (0..tests.len()).filter(|place| tests[*place].marks.of(number) == Seen::Changed).collect();
+        let mut later = due.split_off(due.len().min(TRIED_ALONE));
+        later.sort_by_key(|place| std::ptr::from_ref(tests[*place].test.run));
+        let by_program = later.chunk_by(|one, other| std::ptr::eq(tests[*one].test.run, tests[*other].test.run));
+        self.runner.board.activate(number)?;
+        for places in due.chunks(1).chain(by_program.flat_map(|places| places.chunks(TRIED_TOGETHER))) {
+            if !self.pass_together(places)? {
+                for place in places {
+                    if let Some(kill) = self.kill_by(&tests[*place])? {
+                        self.killers.insert(*place);
+                        return Ok(Fate::Killed(kill));
+                    }
                 }
-                other => other,
-            };
-            if let Some(kill) = kill {
-                self.killers.insert(place);
-                return Ok(Fate::Killed(kill));
             }
         }
         Ok(Fate::seen(Seen::Changed))

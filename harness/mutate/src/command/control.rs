@@ -32,7 +32,9 @@ pub fn settle(rig: &mut impl Rig, numbers: &[usize], trial: &Trial) -> Result<()
     numbers.iter().zip(fates).try_for_each(|(number, fate)| trial.settle(*number, fate))
 }
 
-/// Short enough that every thread has some, and an interrupted run loses little.
-pub fn batches(numbers: &[usize], threads: usize, longest: usize) -> Vec<&[usize]> {
-    numbers.chunks(numbers.len().div_ceil(threads).clamp(1, longest)).collect()
+/// Short enough that every thread has some, and an interrupted run loses little. Neighbours go to different batches,
+/// since they tend to hang together.
+pub fn batches(numbers: &[usize], threads: usize, longest: usize) -> Vec<Vec<usize>> {
+    let count = numbers.len().div_ceil(longest).max(threads).min(numbers.len());
+    (0..count).map(|first| numbers[first..].iter().step_by(count).copied().collect()).collect()
 }

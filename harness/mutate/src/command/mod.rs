@@ -99,7 +99,7 @@ impl<'a> Tests<'a> {
     fn settle(&mut self, numbers: &[usize], ground: Ground, trial: &Trial) -> Result<()> {
         self.widen(ground, numbers.len(), trial)?;
         let (batches, command) = (control::batches(numbers, self.lanes.len(), BATCH), self.command);
-        let work = |lane: &mut Lane<'a>, batch: &&[usize]| {
+        let work = |lane: &mut Lane<'a>, batch: &Vec<usize>| {
             control::settle(&mut InLane { lane, ground, command, trial }, batch, trial)
         };
         workers::each(&mut self.lanes, &batches, work).map(drop)
