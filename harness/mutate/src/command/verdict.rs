@@ -42,15 +42,10 @@ pub fn bounds(usual: &Usage) -> Usage {
 
 /// `None` if it ended as it does unchanged.
 pub fn kill(ended: &Ended, should_succeed: bool, test: impl FnOnce() -> String) -> Option<Kill> {
-    let excess = match ended.status {
-        Err(excess) => Some(excess),
-        Ok(status) if status.success() == should_succeed => return None,
-        Ok(_) => ended
-            .output
-            .contains("memory allocation of ")
-            .then_some("memory")
-            .filter(|_| ended.usage.memory_bytes > 256 << 20),
-    };
+    if ended.status.is_ok_and(|status| status.success() == should_succeed) {
+        return None;
+    }
+    let excess = ended.status.err();
     let by = excess.map_or_else(String::new, |excess| format!(" (out of {excess})"));
     Some(Kill { by: text::line(&test(), 200) + &by, is_runaway: excess.is_some(), found: None })
 }
