@@ -248,7 +248,10 @@ impl Rig for Direct<'_, '_, '_> {
                 reason: format!("{} passed on the unchanged code, and no longer does", kill.by),
                 log: String::new(),
             }),
-            None => Ok(self.killers.clear()),
+            None => {
+                self.killers.clear();
+                Ok(())
+            }
         }
     }
 }

@@ -10,11 +10,13 @@ use std::sync::{Arc, Mutex};
 
 const BATCH: u64 = 2000;
 
+type Batch = Arc<Vec<Known>>;
+
 /// The cases, with the unchanged code's replies. Those are asked for once, and only as far as a mutant lives.
 pub struct Expected<'a> {
     samples: &'a dyn Samples,
     /// The planned cases, the corpus, and then the further ones.
-    batches: Vec<(Part, Mutex<Option<Arc<Vec<Known>>>>)>,
+    batches: Vec<(Part, Mutex<Option<Batch>>)>,
     corpus: Vec<Sample>,
 }
 
@@ -56,7 +58,7 @@ impl<'a> Expected<'a> {
         Ok(Self { samples, batches: parts.map(|part| (part, Mutex::default())).collect(), corpus })
     }
 
-    fn known(&self, place: usize, unchanged: &mut Probe) -> Result<Arc<Vec<Known>>> {
+    fn known(&self, place: usize, unchanged: &mut Probe) -> Result<Batch> {
         let (part, known) = &self.batches[place];
         let mut known = known.lock().expect("no panics under the lock");
         if known.is_none() {
