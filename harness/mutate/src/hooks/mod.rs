@@ -72,7 +72,13 @@ impl Hooks {
             ("CARGO_PROFILE_TEST_DEBUG", "0"),
             ("CARGO_BUILD_RUSTDOCFLAGS", "--cap-lints=allow"),
         ];
-        let for_cargo = for_cargo.into_iter().filter(|_| has_rust).map(|(name, value)| (name.into(), value.into()));
+        let own_target = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name, "target"));
+        let own_target = own_target.into_iter().filter(|_| rust::has_shared_target());
+        let for_cargo = for_cargo
+            .into_iter()
+            .chain(own_target)
+            .filter(|_| has_rust)
+            .map(|(name, value)| (name.into(), value.into()));
         Ok((hooks, [("PATH".into(), path)].into_iter().chain(for_cargo).collect()))
     }
 

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 const LIBRARY: &str = "libpinproof_switch.rlib";
+const LIBRARIES: &str = "libraries";
 /// Set for a test, so that the tests which it runs itself are not taken for the project's.
 const IN_TEST: &str = "PINPROOF_IN_TEST";
 
@@ -81,6 +82,14 @@ impl Message {
     }
 }
 
+/// Whether the user's own settings send all of cargo's builds to one folder, where mutants must not land.
+pub fn has_shared_target() -> bool {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let settings =
+        home.iter().flat_map(|home| ["config", "config.toml"].map(|name| fs::read_to_string(home.join(name))));
+    settings.flatten().any(|text| text.contains("target-dir") || text.contains("build-dir"))
+}
+
 pub fn compile(hooks: &Hooks, rustc: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatus> {
     let (mut command, folder) = (hooks.real(rustc)?, env::current_dir()?);
     command.args(arguments);
@@ -131,7 +140,9 @@ fn switch_library(hooks: &Hooks, rustc: &OsStr, arguments: &[OsString]) -> io::R
     let source = hooks.folder.join("pinproof_switch.rs");
     let lock = File::create(hooks.folder.join("lock"))?;
     lock.lock()?;
-    if !library.exists() {
+    // One that another run has left may be of another version.
+    if !library.exists() || !hooks.read::<PathBuf>(LIBRARIES).contains(&library) {
+        hooks.note(LIBRARIES, &library)?;
         fs::write(&source, RUST_SWITCH)?;
         let mut command = hooks.real(rustc)?;
         command
