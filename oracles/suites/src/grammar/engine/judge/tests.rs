@@ -24,6 +24,7 @@ fn trace(words: &str) -> Trace {
         match word {
             "refuses" => trace.is_parsed = Some(false),
             "crashes" => trace.ending = Ending::Crashed("abort".into()),
+            "hangs" => trace.ending = Ending::Exhausted,
             "throws" => trace.ending = Ending::Threw("error".into()),
             "reset" => trace.events.push(Event::Action(Action::Reset)),
             "clone" => trace.events.push(Event::Action(Action::Clone)),
@@ -79,6 +80,11 @@ fn loading_is_judged_by_the_definition() {
         ("root ::= (", ["throws", "[x]"], "regressed throws error/loads after 0"),
         ("root ::= (", ["refuses", "crashes"], "regressed refuses/crashes (abort) after 0"),
         (TOKENS, ["[x]", "refuses"], "changed loads/refuses after 0"),
+        (TOKENS, ["refuses", "[a] +a crashes"], "regressed refuses/crashes (abort) after 0"),
+        (TOKENS, ["refuses", "[a] +c crashes"], "changed refuses/loads after 0"),
+        (TOKENS, ["refuses", "[a] +a hangs"], "changed refuses/loads after 0"),
+        (TOKENS, ["throws", "[a] +a crashes"], "changed throws error/loads after 0"),
+        (TOKENS, ["refuses", "refuses crashes"], ""),
         (&deep, ["[x]", "refuses"], "changed loads/refuses after 0"),
     ] {
         assert_eq!(told(grammar, sides), expected, "{sides:?} on {grammar:.20}");
