@@ -82,8 +82,8 @@ fn loading_is_judged_by_the_definition() {
         (TOKENS, ["[x]", "refuses"], "changed loads/refuses after 0"),
         (TOKENS, ["refuses", "[a] +a crashes"], "regressed refuses/crashes (abort) after 0"),
         (TOKENS, ["refuses", "[a] +c crashes"], "changed refuses/loads after 0"),
-        (TOKENS, ["refuses", "[a] +a hangs"], "changed refuses/loads after 0"),
-        (TOKENS, ["throws", "[a] +a crashes"], "changed throws error/loads after 0"),
+        (TOKENS, ["refuses", "[a] +a hangs"], "regressed refuses/loads after 0"),
+        (TOKENS, ["throws", "[a] +a crashes"], "regressed throws error/loads after 0"),
         (TOKENS, ["refuses", "refuses crashes"], ""),
         (&deep, ["[x]", "refuses"], "changed loads/refuses after 0"),
     ] {
