@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const REPORT: &str = "report.md";
+const MUTATE: &str = "mutate";
 const CORPUS: &str = "corpus";
 /// Each with the names of the files that we put there.
 const FOLDERS: [(&str, &str); 2] =
@@ -109,6 +110,8 @@ impl Output {
     pub(crate) fn of_last_run(chosen: Option<&Path>, cache: &Cache) -> Result<PathBuf> {
         let modified = |folder: &PathBuf| fs::metadata(folder.join(EVIDENCE)).and_then(|data| data.modified()).ok();
         let defaults = fs::read_dir(DEFAULT_TOP).into_iter().flatten().flatten().map(|entry| entry.path());
+        // A run of mutants has no findings.
+        let defaults = defaults.filter(|folder| !folder.ends_with(MUTATE));
         let last = cache.recall::<PathBuf>(&last_run_key()?).into_iter().chain(defaults).max_by_key(modified);
         let folder = chosen.map(Path::to_owned).or(last).filter(|folder| modified(folder).is_some());
         folder.ok_or_else(|| {
@@ -131,7 +134,7 @@ impl Output {
     }
 
     pub(crate) fn default_corpus() -> PathBuf {
-        [DEFAULT_TOP, "mutate", CORPUS].iter().collect()
+        [DEFAULT_TOP, MUTATE, CORPUS].iter().collect()
     }
 
     /// Where an unfinished run of mutants keeps its results.
