@@ -1,6 +1,6 @@
 //! The contents of `evidence.json`.
 
-use crate::{Finding, Mutant, Verdict};
+use crate::{Delta, Finding, Gate, Mutant, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -29,6 +29,42 @@ pub struct Evidence {
     pub uncovered: Vec<String>,
     /// Code changed, and no suite examined any of it.
     pub change_unexamined: bool,
+    /// The branch that head is to be merged into, as it stood during the audit.
+    #[serde(default)]
+    pub onto: Option<Branch>,
+    /// Who ran it, in their own words.
+    #[serde(default)]
+    pub auditor: Option<String>,
+    /// Absent but for `audit`.
+    #[serde(default)]
+    pub asked: Option<Asked>,
+    /// What has become of an earlier audit's findings, for `--since`.
+    #[serde(default)]
+    pub delta: Option<Delta>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Branch {
+    pub name: String,
+    pub commit: String,
+}
+
+/// The options of an audit that decide what it has to contain.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Asked {
+    /// Those that `--suite` named.
+    pub suites: Vec<String>,
+    pub full: bool,
+    pub cases: Option<u64>,
+    pub seconds: Option<f64>,
+    pub ops: Vec<String>,
+    pub inputs: Vec<String>,
+    pub cmake_args: Vec<String>,
+    pub approve: Option<String>,
+    /// The ids that `--expect-fixed` named.
+    pub expect_fixed: Vec<String>,
+    /// A hash of the suites, gates, rules and pins that were in force.
+    pub policy: String,
 }
 
 /// The machine and tools that produced the evidence.
@@ -120,6 +156,9 @@ pub struct SuiteReport {
     pub unusable_inputs: Vec<String>,
     /// Absent when nothing was built.
     pub input_hashes: Option<InputHashes>,
+    /// The result comes from the cache, from a run on identical inputs.
+    #[serde(default)]
+    pub reused: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -147,6 +186,7 @@ impl SuiteReport {
             edits: Vec::new(),
             unusable_inputs: Vec::new(),
             input_hashes: None,
+            reused: false,
         }
     }
 }
@@ -156,31 +196,6 @@ impl SuiteReport {
 pub struct InputHashes {
     pub base: String,
     pub head: String,
-}
-
-/// A condition on the verdict that is not a finding.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Gate {
-    pub name: String,
-    pub kind: GateKind,
-    pub status: GateStatus,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum GateKind {
-    /// Head committed an acceptance or a change to a suite, which counts once the runner passes `--approve`.
-    Approval,
-    /// A command that must succeed.
-    Command,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum GateStatus {
-    Passed,
-    Pending,
-    Failed,
 }
 
 impl Evidence {

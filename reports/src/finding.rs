@@ -119,6 +119,18 @@ pub struct Finding {
     pub note: Option<String>,
     /// The user's files that show it.
     pub inputs: Vec<String>,
+    /// Lines of head that it concerns: where it is declared or written first, then where it is used.
+    #[serde(default)]
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    /// From the top of head.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    pub text: String,
 }
 
 impl Finding {

@@ -63,6 +63,9 @@ pub struct Mutant {
     pub function: Option<String>,
     /// The line of source.
     pub code: String,
+    /// For one that was missed, the lines just before that line and just after it.
+    #[serde(default)]
+    pub around: [Vec<String>; 2],
     pub operator: Operator,
     pub original: String,
     pub replacement: String,

@@ -1,7 +1,7 @@
 //! The verdict, which follows from the rest of the evidence.
 
 use crate::mutant::count_by_status;
-use crate::{Class, Evidence, Finding, GateStatus, SuiteStatus, text};
+use crate::{Class, Evidence, Finding, Gate, GateStatus, SuiteStatus, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ impl Verdict {
             Self::Blocked
         } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {
             Self::Inconclusive
-        } else if evidence.gates.iter().any(|gate| gate.status == GateStatus::Pending) {
+        } else if evidence.gates.iter().any(Gate::is_awaited) {
             Self::Pending
         } else {
             Self::Clear

@@ -139,6 +139,6 @@ impl Acceptances {
         let waiting =
             used.into_iter().filter(|path| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
         let status = if is_approved { GateStatus::Passed } else { GateStatus::Pending };
-        Ok(waiting.map(|path| Gate { name: path.clone(), kind: GateKind::Approval, status }).collect())
+        Ok(waiting.map(|path| Gate::new(path, GateKind::Approval, status, "")).collect())
     }
 }

@@ -212,6 +212,10 @@ pub(crate) fn blank_evidence(
         mutants: Vec::new(),
         uncovered: Vec::new(),
         change_unexamined: false,
+        onto: None,
+        auditor: None,
+        asked: None,
+        delta: None,
     }
 }
 

@@ -23,8 +23,8 @@ pub use guards::{Mutation, mutate};
 pub use output::{Output, Written};
 pub use replay::{Replayed, replay};
 
-use pinproof_core::{Check, Progress};
-use pinproof_project::config::Script;
+use pinproof_core::{Check, Inspection, Progress};
+use pinproof_project::config::{Pin, Script};
 use pinproof_project::suite::{Domain, ProjectSuite};
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::{Cache, Subject};
@@ -38,6 +38,8 @@ pub struct Context<'a> {
     /// Those of the checks that pinproof.toml declares. Empty until the sides are known.
     pub project_suites: &'a [ProjectSuite],
     pub domain_of: DomainOf,
+    /// Gives the checks that generate no cases, for a project with these pins.
+    pub inspections_of: fn(&[Pin]) -> Vec<Box<dyn Inspection>>,
     pub cache: &'a Cache,
     pub progress: &'a dyn Progress,
 }

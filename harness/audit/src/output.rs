@@ -1,7 +1,7 @@
 //! The output folder: `evidence.json`, `report.md`, `findings/`, `logs/` and `corpus/`.
 
 use crate::{Error, Result, project_top, stored};
-use pinproof_reports::{Environment, Evidence, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side, markdown};
+use pinproof_reports::{Environment, Evidence, FORMATS, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side};
 use pinproof_scratch::build::Platform;
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{Cache, IoContext, write_atomically};
@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
-const REPORT: &str = "report.md";
 const MUTATE: &str = "mutate";
 const CORPUS: &str = "corpus";
 /// Each with the names of the files that we put there.
@@ -82,7 +81,8 @@ impl Output {
             fs::write(folder.join(".gitignore"), "*\n").at(&folder)?;
         }
         let output = Self::lock(folder)?;
-        [EVIDENCE, REPORT].iter().try_for_each(|name| remove(&output.folder.join(name)))?;
+        let mut names = [EVIDENCE].into_iter().chain(FORMATS.iter().map(|format| format.file));
+        names.try_for_each(|name| remove(&output.folder.join(name)))?;
         for (name, ours) in FOLDERS {
             // The folder may be one of the user's, so only files named as ours are touched.
             let ours = Regex::new(ours).expect("a valid pattern");
@@ -150,8 +150,10 @@ impl Output {
                 &FindingFile::new(&evidence, finding),
             )?;
         }
-        let report = self.folder.join(REPORT);
-        write_atomically(&report, markdown::report(&evidence).as_bytes())?;
+        for format in FORMATS {
+            write_atomically(&self.folder.join(format.file), (format.render)(&evidence).as_bytes())?;
+        }
+        let report = self.folder.join(FORMATS[0].file);
         stored::write(&self.folder.join(EVIDENCE), &evidence)?;
         Ok(Written { evidence, report, edited: Vec::new() })
     }

@@ -156,7 +156,7 @@ impl Policy {
 }
 
 fn approval(name: String, is_approved: bool) -> Gate {
-    Gate { name, kind: GateKind::Approval, status: if is_approved { GateStatus::Passed } else { GateStatus::Pending } }
+    Gate::new(name, GateKind::Approval, if is_approved { GateStatus::Passed } else { GateStatus::Pending }, "")
 }
 
 fn suites(context: &Context, scripts: Vec<Script>) -> Result<Vec<ProjectSuite>> {

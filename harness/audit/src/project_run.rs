@@ -86,12 +86,8 @@ impl ProjectRun<'_> {
                 let (passes, printed) = base.run_tests(script, oracle, &self.head, cache)?;
                 logs += &printed;
                 output.write_log(&format!("{}-tests", script.name), &logs)?;
-                let status = if passes { GateStatus::Passed } else { GateStatus::Failed };
-                gates.push(Gate {
-                    name: format!("{}: head's tests on the oracle", script.name),
-                    kind: GateKind::Command,
-                    status,
-                });
+                let name = format!("{}: head's tests on the oracle", script.name);
+                gates.push(Gate::new(name, GateKind::Command, GateStatus::of(passes), ""));
             }
         }
         Ok(gates)

@@ -119,6 +119,7 @@ fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Res
         checks: pinproof_suites::ALL,
         project_suites: &[],
         domain_of: pinproof_suites::domain_of,
+        inspections_of: pinproof_suites::inspections,
         cache: &cache,
         progress: &bar,
     };

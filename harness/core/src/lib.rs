@@ -4,6 +4,7 @@
 mod check;
 mod choices;
 mod hints;
+mod inspection;
 pub mod probe;
 mod run;
 mod shrink;
@@ -13,10 +14,11 @@ mod suite;
 pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, UserCase};
 pub use choices::{Choices, Tape};
 pub use hints::Hints;
-pub use run::{Sample, Samples};
+pub use inspection::{Inspected, Inspection, Need, Scene};
+pub use run::{Sample, Samples, new_finding};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
-pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, narrow};
+pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};
 
 use std::path::PathBuf;
 

@@ -233,7 +233,7 @@ pub fn narrow<T>(
 }
 
 /// The id hashes the signature and never the case, so it survives a new seed or revision.
-pub(crate) fn finding_id(suite: &str, signature: &Signature) -> String {
+pub fn finding_id(suite: &str, signature: &Signature) -> String {
     let Signature { check, site, base, head } = signature;
     format!("{suite}-{}", hex::encode(&Sha256::digest([suite, check, site, base, head].join("\0"))[..4]))
 }

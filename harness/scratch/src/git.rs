@@ -75,6 +75,16 @@ impl Repository {
         })
     }
 
+    /// Whether `later` is `earlier`, or descends from it.
+    pub fn descends(&self, later: &str, earlier: &str) -> bool {
+        self.text(&["merge-base", "--is-ancestor", "--end-of-options", earlier, later]).is_ok()
+    }
+
+    /// Whether its history is cut off, so that two commits may seem unrelated and not be.
+    pub fn is_shallow(&self) -> bool {
+        self.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+    }
+
     /// The files of a commit. No file's content is read.
     pub fn list(&self, commit: &str) -> Result<Manifest> {
         let listing = self.text(&["ls-tree", "-r", "-z", "--full-tree", commit])?;

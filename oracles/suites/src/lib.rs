@@ -6,8 +6,8 @@ pub mod loader;
 pub mod naming;
 pub mod sampler;
 
-use pinproof_core::Check;
-use pinproof_project::config::Script;
+use pinproof_core::{Check, Inspection};
+use pinproof_project::config::{Pin, Script};
 use pinproof_project::suite::Domain;
 
 pub static ALL: &[&dyn Check] = &[&grammar::Grammar, &sampler::Sampler, &kernels::Kernels, &loader::Loader];
@@ -15,4 +15,9 @@ pub static ALL: &[&dyn Check] = &[&grammar::Grammar, &sampler::Sampler, &kernels
 /// The inputs and judge of a suite that is built in but for its probe, if a project's suite has such a name.
 pub fn domain_of(script: &Script) -> pinproof_scratch::Result<Option<Box<dyn Domain>>> {
     Ok(if script.name == naming::NAME { Some(Box::new(naming::Naming::new(script)?)) } else { None })
+}
+
+/// The checks that generate no cases, for a project with these pins.
+pub fn inspections(_pins: &[Pin]) -> Vec<Box<dyn Inspection>> {
+    Vec::new()
 }

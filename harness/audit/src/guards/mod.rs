@@ -160,6 +160,7 @@ impl Campaign<'_> {
             column: mutant.column(),
             function: mutant.function.clone(),
             code: reports::text::line(&mutant.code(), 400),
+            around: Default::default(),
             operator: mutant.operator,
             original: mutant.original.clone(),
             replacement: mutant.replacement.clone(),
@@ -186,8 +187,19 @@ impl Campaign<'_> {
         if let Some(reason) = self.guards.equivalent.get(&mutant.id).filter(|_| record.status.is_missed()) {
             (record.status, record.reason) = (MutantStatus::Equivalent, Some(reason.clone()));
         }
-        Ok(reports::Mutant { blocks: blocks && record.status.is_missed(), ..record })
+        if record.status.is_missed() {
+            (record.blocks, record.around) = (blocks, lines_around(mutant));
+        }
+        Ok(record)
     }
+}
+
+fn lines_around(mutant: &Mutant) -> [Vec<String>; 2] {
+    const EACH_SIDE: usize = 3;
+    let (text, own) = (String::from_utf8_lossy(&mutant.source.text), *mutant.lines.start() as usize - 1);
+    [own.saturating_sub(EACH_SIDE)..own, own + 1..own + 1 + EACH_SIDE].map(|range| {
+        text.lines().skip(range.start).take(range.len()).map(|line| line.chars().take(400).collect()).collect()
+    })
 }
 
 impl Score {

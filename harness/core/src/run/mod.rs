@@ -113,7 +113,7 @@ fn to_finding<S: Suite>(suite: &S, difference: &Difference<S::Case>) -> Finding 
     new_finding(suite.name(), suite.title(&difference.case), difference.clone().map_case(|case| to_json(&case)))
 }
 
-fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Finding {
+pub fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Finding {
     Finding {
         id: finding_id(suite, &difference.signature),
         suite: suite.into(),
@@ -132,6 +132,7 @@ fn new_finding(suite: &str, title: String, difference: Difference<Value>) -> Fin
         reason: None,
         note: None,
         inputs: Vec::new(),
+        places: Vec::new(),
     }
 }
 

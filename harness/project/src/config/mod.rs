@@ -2,12 +2,14 @@
 
 mod guards;
 mod mistakes;
+mod pins;
 mod store;
 mod syntax;
 
 pub use guards::{DeclaredMutant, Fault, Guards};
 pub(crate) use mistakes::with_advice;
 pub use mistakes::{Text, nearest};
+pub use pins::*;
 pub use store::Store;
 pub use syntax::{Definition, Edit, Oracle, Pattern};
 
@@ -26,6 +28,7 @@ pub struct Config {
     pub base: Option<String>,
     pub scripts: Vec<Script>,
     pub guards: Guards,
+    pub pins: Vec<Pin>,
 }
 
 /// One suite, as it is declared.
@@ -58,7 +61,10 @@ impl Config {
             script.gather(store, cache)?;
             scripts.push(script);
         }
-        Ok(Some(Self { base: file.base, scripts, guards: Guards::read(file.guards, &text, store, cache)? }))
+        let pins =
+            file.pin.into_iter().map(|(name, pin)| Pin::read(name.get_ref().clone(), pin, &text, name.span().start));
+        let (pins, guards) = (pins.collect::<Result<_>>()?, Guards::read(file.guards, &text, store, cache)?);
+        Ok(Some(Self { base: file.base, scripts, guards, pins }))
     }
 }
 

@@ -21,6 +21,8 @@ pub struct File {
     pub suite: BTreeMap<Spanned<String>, Definition>,
     #[serde(default)]
     pub(super) guards: super::guards::Written,
+    #[serde(default)]
+    pub(super) pin: BTreeMap<Spanned<String>, super::pins::Written>,
 }
 
 #[derive(Deserialize)]
