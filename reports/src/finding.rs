@@ -1,5 +1,6 @@
 //! A finding: one cause of differences, with its smallest case.
 
+use crate::{Grid, RunError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -83,11 +84,14 @@ pub struct Observation {
     pub detail: String,
     /// The end of what the subject printed while the case was confirmed.
     pub log: String,
+    /// For a kernel that has a reference, the error on each thread count.
+    #[serde(default)]
+    pub errors: Vec<RunError>,
 }
 
 impl Observation {
     pub fn new(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { summary: summary.into(), detail: detail.into(), log: String::new() }
+        Self { summary: summary.into(), detail: detail.into(), ..Self::default() }
     }
 }
 
@@ -122,6 +126,9 @@ pub struct Finding {
     /// Lines of head that it concerns: where it is declared or written first, then where it is used.
     #[serde(default)]
     pub places: Vec<Place>,
+    /// Where it lies in each of the suite's matrices that shows it.
+    #[serde(default)]
+    pub grids: Vec<Grid>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +138,16 @@ pub struct Place {
     /// Counted from 1.
     pub line: u32,
     pub text: String,
+}
+
+impl Place {
+    pub(crate) fn name(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+
+    pub(crate) fn quote(&self) -> String {
+        format!("{}: {}", self.name(), self.text.trim().replace('\n', " "))
+    }
 }
 
 impl Finding {

@@ -1,17 +1,24 @@
 //! What pinproof reports: the evidence types, the verdict they imply, and every renderer.
 
 mod delta;
+mod diff;
 mod evidence;
+mod facts;
+mod figure;
 mod finding;
 mod gate;
+mod html;
+mod junit;
 pub mod markdown;
 mod mutant;
+mod sarif;
 pub mod terminal;
 pub mod text;
 mod verdict;
 
 pub use delta::*;
 pub use evidence::*;
+pub use figure::*;
 pub use finding::*;
 pub use gate::*;
 pub use mutant::*;
@@ -26,4 +33,10 @@ pub struct Format {
     pub render: fn(&Evidence) -> String,
 }
 
-pub const FORMATS: &[Format] = &[Format { name: "markdown", file: "report.md", render: markdown::report }];
+pub const FORMATS: &[Format] = &[
+    Format { name: "markdown", file: "report.md", render: markdown::report },
+    Format { name: "comment", file: "comment.md", render: markdown::comment },
+    Format { name: "html", file: "report.html", render: html::page },
+    Format { name: "junit", file: "junit.xml", render: junit::report },
+    Format { name: "sarif", file: "results.sarif", render: sarif::log },
+];

@@ -99,6 +99,11 @@ impl Mutant {
         format!("{} -> {}", self.original, self.replacement)
     }
 
+    /// One that was missed, in a sentence.
+    pub(crate) fn story(&self) -> String {
+        format!("{} ({}) {}", self.change(), name(self.operator), self.diagnosis())
+    }
+
     /// What a user has to do about one that was missed.
     pub(crate) fn diagnosis(&self) -> &'static str {
         match self.answer {

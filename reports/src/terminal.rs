@@ -1,30 +1,30 @@
 //! The short summary that ends a run, and the view of one finding.
 
-use crate::mutant::{count_by_status, score};
-use crate::verdict::{count_by_class, sentence};
-use crate::{Evidence, Finding, GUARDS, Mutant, SuiteStatus, text};
+use crate::diff::Diff;
+use crate::mutant::score;
+use crate::verdict::sentence;
+use crate::{Evidence, Finding, Mutant, Place, SuiteStatus, facts, text};
 
 const PATHS_SHOWN: usize = 3;
 const MUTANTS_SHOWN: usize = 25;
+const FINDINGS_SHOWN: usize = 200;
 
 /// The summary of a run whose full report is at `report`.
 pub fn summary(evidence: &Evidence, report: &str) -> String {
     let mut lines = vec![text::line(&evidence.heading(), 400)];
     lines.extend(evidence.environment.config.iter().map(|path| format!("Suites from {}", text::line(path, 400))));
+    lines.extend(facts::review(evidence).iter().map(|(label, fact)| format!("{label}: {}", text::line(fact, 300))));
     for suite in &evidence.suites {
         let state = match suite.status {
-            SuiteStatus::Ran if suite.name == GUARDS => {
-                format!("{} in {:.1} s", count_by_status(evidence.mutants.iter()).join(", "), suite.seconds)
-            }
-            SuiteStatus::Ran => format!("{} cases in {:.1} s", suite.cases, suite.seconds),
+            SuiteStatus::Ran => facts::extent(suite, evidence),
             SuiteStatus::NotSelected | SuiteStatus::NotApplicable => continue,
             status => format!("{}: {}", status.name(), text::line(&suite.reason, 1400)),
         };
-        lines.push(format!("{}: {state}", suite.name));
+        lines.push(format!("{}: {state}", text::line(&suite.name, 100)));
         lines.extend(suite.caveats.iter().map(|caveat| format!("  {}", text::line(caveat, 200))));
         lines.extend(abridged("  neither side can use a part of", &suite.unusable_inputs));
     }
-    let blocking: Vec<&Finding> = evidence.blocking().collect();
+    let blocking: Vec<&Finding> = evidence.blocking().take(FINDINGS_SHOWN).collect();
     let section = |finding: &Finding| finding.inputs.is_empty().then_some(finding.class);
     for findings in blocking.chunk_by(|a, b| section(a) == section(b)) {
         let heading = section(findings[0]).map_or("IN YOUR INPUTS".into(), |class| class.name().to_uppercase());
@@ -32,17 +32,22 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
         lines.push(row(&heading, "", "base", "head"));
         lines.extend(findings.iter().flat_map(|finding| rows(finding)));
     }
+    lines.extend(facts::more(evidence.blocking().count(), FINDINGS_SHOWN));
     lines.extend(missed(evidence));
+    lines.extend(gates(evidence));
     lines.push(String::new());
     lines.extend(score(&evidence.mutants));
-    lines.extend(not_blocking(evidence));
+    lines.extend(facts::not_blocking(evidence).map(|counts| format!("Not blocking: {counts}")));
+    if let Some(delta) = &evidence.delta {
+        lines.push(format!("Since {}: {}", text::line(&facts::earlier(delta), 200), facts::progress(delta)));
+    }
     lines.extend(abridged("Changed and not examined", &evidence.uncovered));
     if let Some(first) = blocking.first() {
-        lines.push(format!("Inspect  pinproof replay {}", first.id));
-        lines.push(format!("Accept   pinproof accept {} --reason \"...\"", first.id));
+        let [replay, accept] = facts::commands(first);
+        lines.extend([format!("Inspect  {replay}"), format!("Accept   {accept}")]);
         lines.push(String::new());
     }
-    lines.push(format!("{} Report: {}\n", sentence(evidence), text::line(report, 400)));
+    lines.push(format!("{} Report: {}\n", text::line(&sentence(evidence), 1000), text::line(report, 400)));
     lines.join("\n")
 }
 
@@ -58,7 +63,7 @@ fn missed(evidence: &Evidence) -> Vec<String> {
         };
         lines.extend((!mutants.is_empty()).then(|| format!("\n{heading}")));
         lines.extend(mutants.iter().take(MUTANTS_SHOWN).map(row));
-        lines.extend(mutants.get(MUTANTS_SHOWN).map(|_| format!("and {} more", mutants.len() - MUTANTS_SHOWN)));
+        lines.extend(facts::more(mutants.len(), MUTANTS_SHOWN));
     }
     lines
 }
@@ -66,30 +71,32 @@ fn missed(evidence: &Evidence) -> Vec<String> {
 /// The first few of some paths, if there are any.
 fn abridged(heading: &str, paths: &[String]) -> Option<String> {
     let names: Vec<_> = paths.iter().take(PATHS_SHOWN).map(|path| text::line(path, 60)).collect();
-    let more =
-        if paths.len() > names.len() { format!(" and {} more", paths.len() - names.len()) } else { String::new() };
+    let more = facts::more(paths.len(), PATHS_SHOWN).map(|more| format!(" {more}")).unwrap_or_default();
     (!paths.is_empty()).then(|| format!("{heading}: {}{more}", names.join(", ")))
 }
 
 fn row(id: &str, title: &str, base: &str, head: &str) -> String {
+    let id = text::line(id, 80);
     format!("{id:<16}  {:<60}  {:<26}  {}", text::line(title, 60), text::line(base, 26), text::line(head, 40))
 }
 
 fn rows(finding: &Finding) -> Vec<String> {
     let mut lines = vec![row(&finding.id, &finding.title, &finding.base.summary, &finding.head.summary)];
     lines.extend(abridged(&format!("{:18}{} in", "", finding.class.name()), &finding.inputs));
+    lines.extend(abridged(&format!("{:18}at", ""), &finding.places.iter().map(Place::name).collect::<Vec<_>>()));
     lines.extend(finding.note.iter().map(|note| format!("{:18}{}", "", text::line(note, 200))));
     lines
 }
 
-fn not_blocking(evidence: &Evidence) -> Option<String> {
-    let (accepted, rest): (Vec<_>, Vec<_>) =
-        evidence.findings.iter().filter(|finding| !finding.blocks(evidence.exact)).partition(|f| f.accepted);
-    let mut counts = count_by_class(rest.into_iter());
-    if !accepted.is_empty() {
-        counts.insert(0, format!("{} accepted", accepted.len()));
+fn gates(evidence: &Evidence) -> Vec<String> {
+    let mut lines = Vec::from_iter((!evidence.gates.is_empty()).then(|| "\nGATES".to_owned()));
+    for gate in &evidence.gates {
+        let (name, detail) = (text::line(&gate.name, 200), text::line(&gate.detail, 300));
+        let detail = if detail.is_empty() { detail } else { format!(": {detail}") };
+        lines.push(format!("{:<16}  {name} ({}){detail}", facts::state(gate), gate.kind.name()));
+        lines.extend(facts::receipt(gate).next().map(|told| format!("{:18}{}", "", text::line(&told, 300))));
     }
-    (!counts.is_empty()).then(|| format!("Not blocking: {}", counts.join(", ")))
+    lines
 }
 
 /// One finding in full: its case, both results and their diff.
@@ -102,8 +109,8 @@ pub fn finding(finding: &Finding) -> String {
         lines.push(format!("{name}  {}", text::line(&side.summary, 300)));
         lines.extend(text::excerpt(&side.log).lines().map(|line| format!("      | {line}")));
     }
-    if finding.base.detail != finding.head.detail {
-        lines.push(format!("\n{}", text::excerpt(&text::diff(&finding.base.detail, &finding.head.detail))));
-    }
+    let places: Vec<String> = finding.places.iter().map(Place::quote).collect();
+    lines.extend(text::excerpt(&places.join("\n")).lines().map(|place| format!("at    {place}")));
+    lines.extend(Diff::of(finding).map(|diff| format!("\n{}", text::excerpt(&diff.unified()))));
     lines.join("\n") + "\n"
 }

@@ -1,34 +1,49 @@
 //! Keeping text from users and subjects as text.
 
-/// Escapes what a terminal would obey or hide, except line breaks.
+/// What a terminal would obey, XML forbids, or a reader cannot see although it changes what they read.
+fn is_hidden(c: char) -> bool {
+    (c.is_control() && c != '\n')
+        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+        || matches!(c, '\u{feff}' | '\u{fff9}'..='\u{fffb}' | '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Escapes hidden characters, except line breaks.
 pub fn block(text: &str) -> String {
-    let is_hidden = |c: char| {
-        (c.is_control() && c != '\n')
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().flat_map(|c| if is_hidden(c) { c.escape_default().collect() } else { vec![c] }).collect()
+    let (mut shown, mut done) = (String::with_capacity(text.len()), 0);
+    for (place, hidden) in text.match_indices(is_hidden) {
+        shown += &text[done..place];
+        shown.extend(hidden.escape_default());
+        done = place + hidden.len();
+    }
+    shown + &text[done..]
 }
 
 /// One line of at most `width` characters; the middle gives way.
 pub fn line(text: &str, width: usize) -> String {
-    let chars: Vec<char> = block(text).replace('\n', "\\n").chars().collect();
-    if chars.len() <= width {
-        return chars.into_iter().collect();
+    let escaped = |text: &str| block(text).replace('\n', "\\n");
+    let (start, tail) = (first(text, width), width / 3);
+    let shown = escaped(start);
+    if start.len() == text.len() && shown.chars().count() <= width {
+        return shown;
     }
-    let tail = width / 3;
-    chars[..width - tail - 1].iter().chain(&['…']).chain(&chars[chars.len() - tail..]).collect()
+    format!("{}…{}", first(&shown, width - tail - 1), last(&escaped(last(text, tail)), tail))
 }
 
-/// A unified diff from base's text to head's.
-pub(crate) fn diff(base: &str, head: &str) -> String {
-    let diff = similar::TextDiff::from_lines(base, head);
-    diff.unified_diff().context_radius(2).missing_newline_hint(false).header("base", "head").to_string()
+pub(crate) fn first(text: &str, characters: usize) -> &str {
+    &text[..text.char_indices().nth(characters).map_or(text.len(), |(place, _)| place)]
+}
+
+pub(crate) fn last(text: &str, characters: usize) -> &str {
+    &text[text.char_indices().rev().take(characters).last().map_or(text.len(), |(place, _)| place)..]
 }
 
 /// The first lines of a text, each cut to a readable width.
 pub(crate) fn excerpt(text: &str) -> String {
-    const LINES: usize = 40;
-    let mut shown: Vec<String> = text.lines().take(LINES).map(|text| line(text, 300)).collect();
+    lines(text, 40)
+}
+
+pub(crate) fn lines(text: &str, count: usize) -> String {
+    let mut shown: Vec<String> = text.lines().take(count).map(|text| line(text, 300)).collect();
     if let hidden @ 1.. = text.lines().count() - shown.len() {
         shown.push(format!("… {hidden} more lines"));
     }

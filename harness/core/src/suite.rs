@@ -2,7 +2,7 @@
 
 use crate::probe::{Ending, Probe, Reply, Request};
 use crate::{Choices, Hints, Result};
-use pinproof_reports::{Class, Observation, Signature};
+use pinproof_reports::{Class, Grid, Observation, Signature};
 use pinproof_scratch::build::{Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 use serde::{Serialize, de::DeserializeOwned};
@@ -45,6 +45,11 @@ pub trait Suite: Sync {
     /// The part of the list that these cases make up, in a few words.
     fn region(&self, _indices: &[u64]) -> Option<String> {
         None
+    }
+
+    /// The same part as a picture: one for each matrix that holds some of these cases.
+    fn grids(&self, _indices: &[u64]) -> Vec<Grid> {
+        Vec::new()
     }
 
     /// False for a file of the subject that this suite's probe cannot be built from. Saves a build.
@@ -196,11 +201,13 @@ pub struct Examination<Case> {
     pub counts: Vec<(Cow<'static, str>, u64)>,
     /// Put into the evidence under its name, for a standing case.
     pub measurement: Option<(String, Value)>,
+    /// The largest error of base and of head, as a multiple of its bound. The evidence keeps each kind's largest.
+    pub errors: Option<[f64; 2]>,
 }
 
 impl<Case> Examination<Case> {
     pub fn of(differences: Vec<Difference<Case>>) -> Self {
-        Self { differences, compared: true, is_refused: false, counts: Vec::new(), measurement: None }
+        Self { differences, compared: true, is_refused: false, counts: Vec::new(), measurement: None, errors: None }
     }
 
     pub fn not_compared() -> Self {

@@ -48,7 +48,7 @@ fn added_ops_are_judged_although_base_lacks_them() {
     let evidence = place.evidence(&audit);
     assert_eq!(evidence.verdict, Verdict::Clear, "{:#?}", lines(evidence.blocking()));
     assert!(evidence.findings.iter().all(|finding| finding.class == Class::Benign));
-    assert_eq!(kernels(&evidence).measurements.len(), 5);
+    assert_eq!(kernels(&evidence).measurements.keys().filter(|name| name.contains("attn")).count(), 5);
 
     place.edit(FORK, "head / (q->ne[1] / k->ne[2])", "head % k->ne[2]");
     let evidence = place.evidence(&format!("audit --base {GGML} --head fork --op attn_score_qjl --cases 20"));

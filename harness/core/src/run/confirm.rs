@@ -28,7 +28,9 @@ impl<S: Suite> Run<'_, S> {
                 let other = format!("{title}: {base} -> {head}");
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
-            finding.title = self.suite.region(&group.listed(self.plan.exact)).unwrap_or(finding.title);
+            let listed = group.listed(self.plan.exact);
+            finding.title = self.suite.region(&listed).unwrap_or(finding.title);
+            finding.grids = self.suite.grids(&listed);
             let is_listed = self.plan.has_acceptance_of(&finding.id);
             finding.accepted = is_listed && !cover.leaves_blocking(class, self.plan.exact);
             if is_listed && !finding.accepted {

@@ -16,7 +16,7 @@ use crate::{Difference, Error, Hints, Outcome, Plan, Result, Suite};
 use bench::Bench;
 use benches::Benches;
 
-use pinproof_reports::{Class, Finding};
+use pinproof_reports::{Class, Finding, LARGEST_ERRORS};
 use pinproof_scratch::build::Executable;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -80,11 +80,13 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     } else {
         conclusion.failure
     };
+    let mut measurements = searched.measurements;
+    measurements.extend((!searched.errors.is_empty()).then(|| (LARGEST_ERRORS.into(), to_json(&searched.errors))));
     Ok(Outcome {
         findings,
         cases: compared,
         counts: searched.counts,
-        measurements: searched.measurements,
+        measurements,
         caveats: conclusion.caveats,
         unusable_inputs: searched.unusable_inputs,
         failure,
@@ -133,6 +135,7 @@ pub fn new_finding(suite: &str, title: String, difference: Difference<Value>) ->
         note: None,
         inputs: Vec::new(),
         places: Vec::new(),
+        grids: Vec::new(),
     }
 }
 

@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
 use crate::probe::{Ending, Request};
 use crate::{BOTH_ECHO, BOTH_THROW, Choices, Result, Suite, Tape};
-use pinproof_reports::{Class, Signature};
+use pinproof_reports::{Class, LargestErrors, Signature};
 use rayon::prelude::*;
 use serde_json::Value;
 use std::cmp::Reverse;
@@ -28,6 +28,7 @@ pub struct Searched<Case> {
     pub compared: u64,
     pub counts: BTreeMap<String, u64>,
     pub measurements: BTreeMap<String, Value>,
+    pub errors: LargestErrors,
     pub unusable_inputs: BTreeSet<String>,
     hangs: u64,
     /// Batches in which a limit may have hidden a result. Their cases are not counted above.
@@ -49,6 +50,7 @@ impl<Case> Searched<Case> {
             compared: 0,
             counts: BTreeMap::new(),
             measurements: BTreeMap::new(),
+            errors: LargestErrors::new(),
             unusable_inputs: BTreeSet::new(),
             hangs: 0,
             doubtful: Vec::new(),
@@ -62,6 +64,11 @@ impl<Case> Searched<Case> {
         }
     }
 
+    fn keep_largest(&mut self, kind: &str, errors: [f64; 2]) {
+        let largest = self.errors.entry(kind.to_owned()).or_default();
+        *largest = [0, 1].map(|side| largest[side].max(errors[side]));
+    }
+
     fn merged(mut self, other: Self) -> Self {
         self.groups.merge(other.groups);
         self.compared += other.compared;
@@ -69,6 +76,7 @@ impl<Case> Searched<Case> {
         self.doubtful.extend(other.doubtful);
         self.measurements.extend(other.measurements);
         self.unusable_inputs.extend(other.unusable_inputs);
+        other.errors.iter().for_each(|(kind, errors)| self.keep_largest(kind, *errors));
         other.counts.iter().for_each(|(name, amount)| self.count(name, *amount));
         self
     }
@@ -201,6 +209,9 @@ impl<S: Suite> Run<'_, S> {
             searched.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
             examination.counts.iter().for_each(|(name, amount)| searched.count(name, *amount));
             searched.measurements.extend(examination.measurement);
+            if let Some(errors) = examination.errors {
+                searched.keep_largest(self.suite.kind(case), errors);
+            }
             let mut found = Vec::new();
             for difference in examination.differences {
                 let class = self.class_of(&difference);

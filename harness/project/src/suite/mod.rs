@@ -1,6 +1,7 @@
 //! A project's probe and its inputs, as a suite of the engine.
 
 mod declared;
+mod grid;
 mod instances;
 mod judge;
 mod matrix;
@@ -13,7 +14,7 @@ use pinproof_core::probe::{FIXTURE_KEY, Probe, Request};
 use pinproof_core::{
     BOTH_ECHO, BOTH_THROW, Choices, Conclusion, Difference, Error, Examination, Hints, Result, Sides, Suite,
 };
-use pinproof_reports::{Class, Signature, text};
+use pinproof_reports::{Class, Grid, Signature, text};
 use pinproof_scratch::build::Executable;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -72,6 +73,15 @@ impl ProjectSuite {
         let mut is_beyond = |matrix: &&Matrix| index.checked_sub(matrix.size()).map(|rest| index = rest).is_some();
         (self.domain.matrices().iter().take_while(&mut is_beyond).count(), index)
     }
+
+    /// Shows each matrix those of these listed cases that it holds, by their numbers in it.
+    fn in_each_matrix<T>(&self, indices: &[u64], show: impl Fn(&Matrix, &[u64]) -> T) -> Vec<T> {
+        let describe = |own: &[u64]| {
+            let within: Vec<u64> = own.iter().map(|index| self.locate(*index).1).collect();
+            show(&self.domain.matrices()[self.locate(own[0]).0], &within)
+        };
+        indices.chunk_by(|a, b| self.locate(*a).0 == self.locate(*b).0).map(describe).collect()
+    }
 }
 
 impl Suite for ProjectSuite {
@@ -98,13 +108,12 @@ impl Suite for ProjectSuite {
     }
 
     fn region(&self, indices: &[u64]) -> Option<String> {
-        let describe = |own: &[u64]| {
-            let within: Vec<u64> = own.iter().map(|index| self.locate(*index).1).collect();
-            self.domain.matrices()[self.locate(own[0]).0].region(&within)
-        };
-        let regions: Vec<String> =
-            indices.chunk_by(|a, b| self.locate(*a).0 == self.locate(*b).0).map(describe).collect();
+        let regions = self.in_each_matrix(indices, Matrix::region);
         (!regions.is_empty()).then(|| regions.join("; "))
+    }
+
+    fn grids(&self, indices: &[u64]) -> Vec<Grid> {
+        self.in_each_matrix(indices, grid::of)
     }
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Value {

@@ -139,8 +139,15 @@ fn both_have(feature: &str, sides: &mut Sides) -> Result<bool> {
 
 fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<Case> {
     let wrap = |difference: Difference<T>| difference.map_case(wrap);
-    let Examination { differences, compared, is_refused, counts, measurement } = examination;
-    Examination { differences: differences.into_iter().map(wrap).collect(), compared, is_refused, counts, measurement }
+    let Examination { differences, compared, is_refused, counts, measurement, errors } = examination;
+    Examination {
+        differences: differences.into_iter().map(wrap).collect(),
+        compared,
+        is_refused,
+        counts,
+        measurement,
+        errors,
+    }
 }
 
 /// A text in quotes, with long runs of one character counted: `'a×2002'`.

@@ -39,7 +39,10 @@ impl Contrast {
         (self.check, self.class, &self.kinds) == (other.check, other.class, &other.kinds)
     }
 
-    pub fn at(self, site: &str, case: Case, reports: &[Report; 2]) -> Difference<Case> {
+    pub fn at(mut self, site: &str, case: Case, reports: &[Report; 2]) -> Difference<Case> {
+        for (observation, report) in self.observations.iter_mut().zip(reports) {
+            observation.errors = report.errors().collect();
+        }
         let signature = Signature::new(self.check, site, &self.kinds[0], &self.kinds[1]);
         let results = vec![digest(&(&signature, reports.each_ref().map(|report| report.bits().collect::<Vec<_>>())))];
         Difference { results, ..Difference::new(signature, self.class, case, self.observations) }

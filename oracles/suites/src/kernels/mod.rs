@@ -148,6 +148,7 @@ impl Suite for Kernels {
             is_refused: reports.iter().all(|report| report.runs.is_empty()),
             counts: proof::counts(case, &reports[1]),
             measurement: measurement.map(|measured| (case.op.name().into(), measured)),
+            errors: reports[0].largest_error().zip(reports[1].largest_error()).map(Into::into),
             ..Examination::of(differences.collect::<Result<_>>()?)
         })
     }

@@ -4,6 +4,7 @@ use super::case::{Case, Fill, Operand};
 use borsh::BorshDeserialize;
 use pinproof_core::probe::{Ending, Reply, Request};
 use pinproof_core::{Error, Result};
+use pinproof_reports::RunError;
 use std::io;
 use std::time::Duration;
 
@@ -182,6 +183,16 @@ impl Report {
     /// The first damage in so many runs.
     pub fn damage_within(&self, runs: usize) -> Option<Damage> {
         self.runs.iter().take(runs).map(|run| run.damage).find(|damage| *damage != Damage::None)
+    }
+
+    /// Each run's error, if there is a reference.
+    pub fn errors(&self) -> impl Iterator<Item = RunError> {
+        let runs = self.runs.iter().filter(|_| self.inputs.is_some_and(|inputs| inputs.has_reference));
+        runs.map(|run| RunError::new(run.threads, run.measures.worst))
+    }
+
+    pub fn largest_error(&self) -> Option<f64> {
+        self.errors().map(|error| error.of_bound).reduce(f64::max)
     }
 
     pub fn workers(&self) -> u32 {
