@@ -29,6 +29,9 @@ pub struct Evidence {
     pub uncovered: Vec<String>,
     /// Code changed, and no suite examined any of it.
     pub change_unexamined: bool,
+    /// Code that has gone from where a check sees it to where none does. It makes the change unexamined.
+    #[serde(default)]
+    pub out_of_sight: Vec<Move>,
     /// The branch that head is to be merged into, as it stood during the audit.
     #[serde(default)]
     pub onto: Option<Branch>,
@@ -41,6 +44,12 @@ pub struct Evidence {
     /// What has become of an earlier audit's findings, for `--since`.
     #[serde(default)]
     pub delta: Option<Delta>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Move {
+    pub from: String,
+    pub to: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -159,6 +168,9 @@ pub struct SuiteReport {
     /// The result comes from the cache, from a run on identical inputs.
     #[serde(default)]
     pub reused: bool,
+    /// How many of the findings are its own.
+    #[serde(default)]
+    pub findings: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -187,6 +199,7 @@ impl SuiteReport {
             unusable_inputs: Vec::new(),
             input_hashes: None,
             reused: false,
+            findings: 0,
         }
     }
 }

@@ -66,6 +66,10 @@ impl Gate {
         Self { name: name.into(), kind, status, detail: detail.into(), after_merge: false, receipt: None }
     }
 
+    pub fn settle(&mut self, receipt: Receipt) {
+        (self.status, self.receipt) = (GateStatus::of(receipt.passed), Some(receipt));
+    }
+
     /// Whether the verdict waits for it.
     pub fn is_awaited(&self) -> bool {
         self.status == GateStatus::Pending && !self.after_merge

@@ -1,7 +1,7 @@
 //! The verdict, which follows from the rest of the evidence.
 
 use crate::mutant::count_by_status;
-use crate::{Class, Evidence, Finding, Gate, GateStatus, SuiteStatus, text};
+use crate::{Class, Evidence, Finding, Gate, GateKind, GateStatus, SuiteStatus, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,11 +77,23 @@ pub(crate) fn sentence(evidence: &Evidence) -> String {
     let failed: Vec<&str> = failed_suites(evidence).collect();
     match evidence.verdict {
         Verdict::Blocked => format!("BLOCKED: {}.", blockers(evidence).join(", ")),
+        Verdict::Inconclusive if failed.is_empty() && !evidence.out_of_sight.is_empty() => {
+            "INCONCLUSIVE: code has moved to where no suite examines it.".into()
+        }
         Verdict::Inconclusive if failed.is_empty() => "INCONCLUSIVE: code changed and no suite examined it.".into(),
         Verdict::Inconclusive => format!("INCONCLUSIVE: {} failed.", failed.join(" and ")),
         Verdict::Pending => {
-            "PENDING: head commits acceptances or changes its checks; review them and pass --approve with its commit."
-                .into()
+            let steps = [
+                (
+                    GateKind::Approval,
+                    "head commits acceptances or changes its checks; review them and pass --approve with its commit.",
+                ),
+                (GateKind::Receipt, "a gate awaits its result from real hardware; record it with pinproof attest."),
+            ];
+            let is_awaited = |kind| evidence.gates.iter().any(|gate| gate.kind == kind && gate.is_awaited());
+            let steps: Vec<&str> =
+                steps.into_iter().filter(|(kind, _)| is_awaited(*kind)).map(|(_, step)| step).collect();
+            format!("PENDING: {}", steps.join(" Also, "))
         }
         Verdict::Clear => match evidence.uncovered.len() {
             0 => "CLEAR.".into(),

@@ -1,6 +1,6 @@
 //! `accept`: declare findings of the last run intended, and judge its evidence again without running.
 
-use crate::acceptance::Acceptance;
+use crate::acceptance::{Acceptance, shown_by};
 use crate::output::{self, FindingFile, Output, Written};
 use crate::{Context, Error, Result, stored};
 use pinproof_reports::{Evidence, SCHEMA_VERSION};
@@ -61,6 +61,7 @@ fn acceptance(evidence: &Evidence, id: &str, reason: &str) -> Result<Acceptance>
         reason: reason.into(),
         base: evidence.base.as_ref().unwrap_or(&evidence.head).clone(),
         head: evidence.head.clone(),
+        shown: Some(shown_by(finding)),
         input_hashes: input_hashes
             .ok_or_else(|| Error::Usage(format!("the evidence does not say what {id} was found in")))?,
     })

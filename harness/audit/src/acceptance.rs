@@ -1,13 +1,14 @@
 //! Acceptances: one small file for each finding that the user has declared intended.
 
+use crate::approvals::approval;
 use crate::probes::Probes;
 use crate::sides::{self, Resolved};
 use crate::{Context, Error, Result, project_top, stored};
 use pinproof_core::{Accepted, Check};
-use pinproof_reports::{Finding, Gate, GateKind, GateStatus, InputHashes, Side};
-use pinproof_scratch::IoContext;
+use pinproof_reports::{Finding, Gate, InputHashes, Side};
 use pinproof_scratch::build::Executable;
 use pinproof_scratch::git::Repository;
+use pinproof_scratch::{ContentId, IoContext};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,13 @@ pub struct Acceptance {
     pub base: Side,
     pub head: Side,
     pub input_hashes: InputHashes,
+    /// A hash of what the sides gave. For a check without cases, that is all there is to the finding.
+    #[serde(default)]
+    pub shown: Option<ContentId>,
+}
+
+pub fn shown_by(Finding { class, base, head, .. }: &Finding) -> ContentId {
+    ContentId::of_value(&(class, [base, head].map(|side| (&side.summary, &side.detail))))
 }
 
 /// The acceptances in the working folder, each with its path in the repository.
@@ -96,6 +104,17 @@ impl Acceptances {
         Ok(accepted)
     }
 
+    pub fn id_for(&self, suite: &str) -> ContentId {
+        ContentId::of_value(&Vec::from_iter(self.0.iter().filter(|(acceptance, _)| acceptance.suite == suite)))
+    }
+
+    pub fn cover_if_shown_alike(&self, finding: &mut Finding) {
+        if let Some((acceptance, _)) = self.0.iter().find(|(acceptance, _)| acceptance.id == finding.id) {
+            finding.accepted = acceptance.shown == Some(shown_by(finding));
+            finding.note = (!finding.accepted).then(|| "accepted before, but the sides have changed here since".into());
+        }
+    }
+
     /// Adds the reason to an accepted finding, and to another says why its acceptance does not hold.
     pub fn explain(&self, finding: &mut Finding) {
         match self.0.iter().find(|(acceptance, ..)| acceptance.id == finding.id) {
@@ -138,7 +157,6 @@ impl Acceptances {
         };
         let waiting =
             used.into_iter().filter(|path| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
-        let status = if is_approved { GateStatus::Passed } else { GateStatus::Pending };
-        Ok(waiting.map(|path| Gate::new(path, GateKind::Approval, status, "")).collect())
+        Ok(waiting.map(|path| approval(path, "head commits this acceptance", is_approved)).collect())
     }
 }

@@ -2,244 +2,96 @@
 
 use crate::acceptance::Acceptances;
 use crate::guards::InAudit;
-use crate::output::{Output, Written};
-use crate::policy::{Local, Policy};
-use crate::probes::Probes;
-use crate::reach::Change;
-use crate::session::Session;
-use crate::sides::{self, Resolved, Tree};
-use crate::{Context, Error, Result, inputs};
-use pinproof_core::{Budget, Check};
-use pinproof_reports::{Environment, Evidence, SCHEMA_VERSION, SuiteReport, SuiteStatus, Verdict};
-use pinproof_scratch::build::{Platform, Toolchain};
-use std::path::PathBuf;
+use crate::output::Written;
+use crate::reach::Coverage;
+use crate::request::Claim;
+use crate::review::{Review, review};
+use crate::session::Checked;
+use crate::suites::{Suites, carry_out};
+use crate::{Audit, Context, Result, Selection, sight};
+use pinproof_project::config::any_matches;
+use pinproof_reports::{Asked, Evidence, GUARDS, Move, SuiteReport};
+use std::collections::BTreeSet;
 
-const UNCHANGED: &str = "it is built from the same files on both sides";
-
-/// Sources as the user named them; `None` is the default.
-pub enum Trees {
-    Two { base: Option<String>, head: Option<String> },
-    One(Option<String>),
-}
-
-pub enum Selection {
-    /// The suites whose inputs the change touches.
-    Touched,
-    All,
-    Named(Vec<String>),
-}
-
-pub struct Audit {
-    pub trees: Trees,
-    pub selection: Selection,
-    /// Whether the `guards` suite was asked for.
-    pub guards: bool,
-    pub inputs: Vec<PathBuf>,
-    pub seed: u64,
-    pub budget: Budget,
-    pub exact: bool,
-    pub approve: Option<String>,
-    pub cmake_args: Vec<String>,
-    pub platform: Platform,
-    /// The ops that the run is narrowed to; empty for all.
-    pub ops: Vec<String>,
-    pub config: Option<PathBuf>,
-    pub out: Option<PathBuf>,
-}
-
-impl Audit {
-    /// Comes before all else, the cache included, so that no failure leaves an earlier run's verdict behind.
-    pub fn claim_output(&self, command: &str) -> Result<Output> {
-        Output::begin(self.out.as_deref(), command)
-    }
-
-    pub(crate) fn is_single(&self) -> bool {
-        matches!(self.trees, Trees::One(_))
-    }
-}
-
-pub fn audit(context: &Context, request: &Audit, output: &Output) -> Result<Written> {
-    output.remember_as_last_run(context.cache)?;
-    let (sides, policy) = open(context, request)?;
-    let mut evidence =
-        context.with_suites(&policy.suites, |context| gather(context, request, &sides, &policy, output))?;
-    evidence.judge();
-    Ok(Written { edited: sides[1].snapshot.edited.clone(), ..output.write(evidence)? })
-}
-
-/// The sides, and the pinproof.toml that counts for them.
-pub(crate) fn open(context: &Context, request: &Audit) -> Result<([Resolved; 2], Policy)> {
-    let local = Local::find(context, request.config.as_deref())?;
-    context.progress.stage("reading the sources", 0);
-    let sides = sides::resolve_both(context, &request.trees, local.as_ref())?;
-    request.approve.iter().try_for_each(|approved| sides[1].check_approval(approved))?;
-    let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
-    Ok((sides, policy))
-}
-
-pub(crate) fn toolchain(
-    context: &Context,
-    request: &Audit,
-    sides: &[Resolved; 2],
-    policy: &Policy,
-) -> Result<Toolchain> {
-    let cmake_options = [context.subject.cmake_options(), request.cmake_args.clone()].concat();
-    policy.toolchain(sides, cmake_options, request.platform.clone())
-}
-
-fn gather(
-    context: &Context,
-    request: &Audit,
-    sides: &[Resolved; 2],
-    policy: &Policy,
-    output: &Output,
-) -> Result<Evidence> {
-    let selected = match &request.selection {
-        Selection::Named(names) => names.iter().map(|name| context.check(name)).collect::<Result<_>>()?,
-        Selection::Touched | Selection::All => context.checks.to_vec(),
-    };
-    let roles = if request.is_single() { ["the tree"; 2] } else { ["--base", "--head"] };
-    let lacks: Vec<String> =
-        sides.iter().zip(roles).filter_map(|(side, role)| side.lack_of_subject(context, role)).collect();
-    let needs_subject =
-        policy.guards.test.is_none() && selected.iter().all(|check| context.project_suite(*check).is_none());
-    if let (Some(lack), true) = (lacks.first(), needs_subject) {
-        return Err(Error::Usage(format!("{lack}. For any other project, `pinproof init` writes a suite")));
-    }
-    let inputs = inputs::read(&request.inputs, &selected)?;
-    let acceptances = Acceptances::load()?;
-    let toolchain = toolchain(context, request, sides, policy)?;
-    let trees =
-        [&sides[0].tree(context, if request.is_single() { "head" } else { "base" })?, &sides[1].tree(context, "head")?];
-    let change = Change::between(sides, |path| policy.owns(path));
-
-    let is_forced = |check: &dyn Check| {
-        request.is_single() || !matches!(request.selection, Selection::Touched) || inputs.contains_key(check.name())
-    };
-    // Why a suite need not even be built.
-    let excuse = |check: &dyn Check| {
-        let is_built_in = context.project_suite(check).is_none();
-        let obstacle = trees.iter().find_map(|tree| check.obstacle(&tree.subject, &toolchain));
-        let (status, reason) = match (&lacks[..], obstacle) {
-            _ if selected.iter().all(|other| other.name() != check.name()) => {
-                (SuiteStatus::NotSelected, "not named by --suite".into())
-            }
-            ([_, _], _) if is_built_in => {
-                (SuiteStatus::NotApplicable, format!("neither side has {}", context.subject.name()))
-            }
-            ([lack], _) if is_built_in => (SuiteStatus::Failed, lack.clone()),
-            (_, Some(obstacle)) if matches!(request.selection, Selection::Named(_)) => {
-                (SuiteStatus::Failed, obstacle.into())
-            }
-            (_, Some(obstacle)) => (SuiteStatus::NotApplicable, obstacle.into()),
-            _ if is_forced(check) || may_differ(context, check, trees, &change) => return None,
-            _ if is_built_in => (SuiteStatus::Unchanged, UNCHANGED.into()),
-            _ => (SuiteStatus::Unchanged, "nothing in its `paths` changed".into()),
-        };
-        Some(SuiteReport::idle(check.name(), status, reason))
-    };
-    let excuses: Vec<_> = context.checks.iter().map(|check| (*check, excuse(*check))).collect();
-    let mut probes = Probes::new(context, &toolchain, change.in_project());
-    probes.build(
-        &trees,
-        &Vec::from_iter(excuses.iter().filter(|(_, excuse)| excuse.is_none()).map(|(check, _)| *check)),
-    )?;
-
-    let (findings, gates) =
-        (Vec::new(), [policy.gates.clone(), policy.probe_gates(sides, request.approve.is_some())].concat());
-    let mut session = Session {
-        context,
-        request,
-        trees,
-        change,
-        acceptances: &acceptances,
-        output,
-        findings,
-        gates,
-        ran: Vec::new(),
-    };
-    let mut suites = Vec::new();
-    for (check, excuse) in excuses {
-        suites.push(match excuse {
-            Some(report) => report,
-            None if !is_forced(check) && session.is_untouched(check, &probes) => {
-                SuiteReport::idle(check.name(), SuiteStatus::Unchanged, UNCHANGED)
-            }
-            None => {
-                let reason = if is_forced(check) { "asked for" } else { "its inputs changed" };
-                session.run(check, reason, inputs.get(check.name()).map_or(&[], Vec::as_slice), &mut probes)?
-            }
-        });
-    }
-
-    let score = InAudit { session: &session, sides, policy, toolchain: &toolchain, inputs: &inputs }.run()?;
-    suites.insert(context.checks.len() - context.project_suites.len(), score.report);
-
-    let Session { mut findings, change, mut gates, .. } = session;
-    findings.iter_mut().for_each(|finding| acceptances.explain(finding));
-    findings.sort_by_cached_key(|finding| {
-        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
-    });
-    gates.extend(acceptances.gates(sides, &findings, request.approve.is_some())?);
-    Ok(Evidence {
-        suites,
-        gates,
-        findings,
-        mutants: score.mutants,
-        uncovered: change.uncovered(),
-        change_unexamined: change.is_unexamined(),
-        ..blank_evidence(request, sides, &toolchain, policy)
+pub fn audit(context: &Context, request: &Audit, claim: &Claim) -> Result<Written> {
+    claim.output.remember_as_last_run(context.cache)?;
+    review(context, request, |review| {
+        let written = claim.output.write(gather(review, claim)?)?;
+        Ok(Written { edited: review.sides[1].snapshot.edited.clone(), ..written })
     })
 }
 
-pub(crate) fn blank_evidence(
-    request: &Audit,
-    sides: &[Resolved; 2],
-    toolchain: &Toolchain,
-    policy: &Policy,
-) -> Evidence {
-    Evidence {
-        schema_version: SCHEMA_VERSION,
-        verdict: Verdict::Inconclusive,
-        seed: request.seed,
-        exact: request.exact,
-        environment: environment(toolchain, policy),
-        base: (!request.is_single()).then(|| sides[0].record.clone()),
-        head: sides[1].record.clone(),
-        suites: Vec::new(),
-        gates: Vec::new(),
-        findings: Vec::new(),
-        mutants: Vec::new(),
-        uncovered: Vec::new(),
-        change_unexamined: false,
-        onto: None,
-        auditor: None,
-        asked: None,
-        delta: None,
+pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Evidence> {
+    let (request, output) = (review.request, &claim.output);
+    let (inputs, acceptances, toolchain) = (review.inputs()?, Acceptances::load()?, review.toolchain()?);
+    let choices = review.choose(&toolchain, |name| inputs.contains_key(name))?;
+    let mut checked = Suites { review, claim, toolchain: &toolchain, inputs: &inputs, acceptances: &acceptances }
+        .run(choices.suites)?;
+    let score =
+        InAudit { review, checked: &checked, output, toolchain: &toolchain, inputs: &inputs }.run(choices.guards)?;
+
+    let of_project = checked.split_off(checked.len() - review.policy.suites.len());
+    checked.push(score.report.into());
+    for (check, choice) in choices.inspections {
+        checked.push(carry_out(choice, || review.inspect(check, &toolchain, &acceptances, output))?);
     }
+    checked.extend(of_project);
+
+    let (mut evidence, mut coverage) = (review.blank_evidence(&toolchain), Coverage::default());
+    evidence.gates = review.approvals();
+    for (gate, _) in &choices.gates {
+        let (gate, examined) = review.try_gate(gate, output)?;
+        evidence.gates.push(gate);
+        coverage.add(examined);
+    }
+    for expected in &claim.expected {
+        evidence.gates.push(expected.gate(review, &toolchain)?);
+    }
+    checked.iter().for_each(|checked| coverage.add(checked.coverage.clone()));
+    evidence.out_of_sight = out_of_sight(review, &checked, &coverage)?;
+    evidence.uncovered = review.change.uncovered(&coverage);
+    evidence.change_unexamined = review.change.is_unexamined(&coverage) || !evidence.out_of_sight.is_empty();
+    for Checked { report, findings, gates, .. } in checked {
+        evidence.suites.push(SuiteReport { findings: findings.len(), ..report });
+        evidence.findings.extend(findings);
+        evidence.gates.extend(gates);
+    }
+    evidence.findings.iter_mut().for_each(|finding| acceptances.explain(finding));
+    evidence.findings.sort_by_cached_key(|finding| {
+        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
+    });
+    evidence.gates.extend(acceptances.gates(review.sides, &evidence.findings, request.approve.is_some())?);
+    evidence.mutants = score.mutants;
+    evidence.asked = (!request.is_single()).then(|| asked(review, claim));
+    evidence.delta = claim.since.as_ref().map(|since| since.delta(&evidence));
+    evidence.judge();
+    Ok(evidence)
 }
 
-fn may_differ(context: &Context, check: &dyn Check, [base, head]: [&Tree; 2], change: &Change) -> bool {
-    match context.project_suite(check).map(|suite| &suite.script.definition) {
-        Some(own) => {
-            change.in_project().iter().any(|path| own.is_about(path))
-                || (own.link.is_some() && base.subject_id != head.subject_id)
-        }
-        None => base.subject.files.changed_paths(&head.subject.files).iter().any(|path| check.may_read(path)),
-    }
+fn out_of_sight(review: &Review, checked: &[Checked], coverage: &Coverage) -> Result<Vec<Move>> {
+    let declared = review.policy.suites.iter().map(|suite| &suite.script.definition.paths);
+    let declared: Vec<_> = declared.chain(review.policy.gates.iter().map(|gate| &gate.paths)).collect();
+    let by_probes: BTreeSet<String> =
+        checked.iter().flat_map(|checked| &checked.examined).map(|path| review.change.in_head(path)).collect();
+    let is_declared = |path: &String| declared.iter().any(|paths| any_matches(paths, path));
+    let is_seen = |path: &&String| coverage.files.contains(*path) || by_probes.contains(*path) || is_declared(path);
+    let (seen, unseen): (BTreeSet<_>, BTreeSet<_>) = review.changed.iter().cloned().partition(|path| is_seen(&path));
+    sight::moves(review, &seen, &unseen)
 }
 
-fn environment(toolchain: &Toolchain, policy: &Policy) -> Environment {
-    let Platform { target, runner, device } = toolchain.platform.clone();
-    Environment {
-        pinproof: env!("CARGO_PKG_VERSION").into(),
-        compiler: toolchain.versions[0].clone(),
-        flags: toolchain.cmake_options.clone(),
-        cpu: toolchain.cpu.clone(),
-        os: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
-        target,
-        runner,
-        device,
-        config: policy.path.as_ref().map(|path| path.display().to_string()),
+fn asked(review: &Review, claim: &Claim) -> Asked {
+    let request = review.request;
+    let named = if let Selection::Named(names) = &request.selection { names.clone() } else { Vec::new() };
+    Asked {
+        suites: named.into_iter().chain(request.guards.then(|| GUARDS.into())).collect(),
+        full: matches!(request.selection, Selection::All),
+        cases: request.budget.cases,
+        seconds: request.budget.time.map(|time| time.as_secs_f64()),
+        ops: request.ops.clone(),
+        inputs: request.inputs.iter().map(|path| path.display().to_string()).collect(),
+        cmake_args: request.cmake_args.clone(),
+        approve: request.approve.clone(),
+        expect_fixed: claim.expected.iter().map(|expected| expected.id().into()).collect(),
+        policy: review.policy.id.to_string(),
     }
 }

@@ -12,7 +12,9 @@ use walkdir::{DirEntry, WalkDir};
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// The user's cases, by suite.
-pub fn read(paths: &[PathBuf], checks: &[&dyn Check]) -> Result<BTreeMap<&'static str, Vec<UserCase>>> {
+pub type Inputs = BTreeMap<&'static str, Vec<UserCase>>;
+
+pub fn read(paths: &[PathBuf], checks: &[&dyn Check]) -> Result<Inputs> {
     let reader_of = |file: &Path| {
         let extension = file.extension()?.to_str()?.to_lowercase();
         checks.iter().find(|check| check.input_extensions().contains(&&*extension)).map(|check| (*check, extension))

@@ -2,30 +2,54 @@
 
 mod accept;
 mod acceptance;
+mod approvals;
+mod attest;
 mod audit;
+mod bisect;
 mod corpus;
+mod dry_run;
+mod expected_fix;
+mod gates;
 mod guards;
 mod inputs;
+mod inspecting;
 mod output;
 mod policy;
 mod probes;
 mod project_run;
 mod reach;
+mod receipts;
 mod replay;
+mod request;
+mod rerun;
+mod reuse;
+mod review;
+mod selection;
 mod session;
 mod sides;
+mod sight;
+mod since;
 mod stored;
+mod suites;
 mod traced_reach;
+mod verify;
 
 pub use accept::accept;
-pub use audit::{Audit, Selection, Trees, audit};
+pub use attest::{Attestation, Attested, attest};
+pub use audit::audit;
+pub use bisect::{Bisected, Commit, bisect};
+pub use dry_run::{DryRun, Intention, dry_run};
 pub use guards::{Mutation, mutate};
-pub use output::{Output, Written};
+pub use output::Written;
 pub use replay::{Replayed, replay};
+pub use request::{Audit, Claim, Selection, Trees};
+pub use verify::{Flaw, Verification, Verified, verify};
 
-use pinproof_core::{Check, Inspection, Progress};
+use pinproof_core::{Check, Inspection, Progress, Scene};
 use pinproof_project::config::{Pin, Script};
 use pinproof_project::suite::{Domain, ProjectSuite};
+use pinproof_reports::{Evidence, GUARDS};
+use pinproof_scratch::build::Toolchain;
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::{Cache, Subject};
 use std::path::{Path, PathBuf};
@@ -70,17 +94,25 @@ impl<'a> Context<'a> {
         work(&Context { checks: &Vec::from_iter(self.checks.iter().copied().chain(own)), project_suites, ..*self })
     }
 
+    fn without_project_suites(&self) -> Self {
+        Self { checks: &self.checks[..self.checks.len() - self.project_suites.len()], project_suites: &[], ..*self }
+    }
+
+    fn scene<'b>(&'b self, sides: &'b [sides::Resolved; 2], single_tree: bool, toolchain: &'b Toolchain) -> Scene<'b> {
+        let sides = sides.each_ref().map(|side| &side.snapshot);
+        Scene { sides, onto: None, single_tree, toolchain, cache: self.cache, progress: self.progress }
+    }
+
     fn project_suite(&self, check: &dyn Check) -> Option<&'a ProjectSuite> {
         self.project_suites.iter().find(|suite| suite.script.name == check.name())
     }
 
     fn check(&self, name: &str) -> Result<&'a dyn Check> {
         self.checks.iter().copied().find(|check| check.name() == name).ok_or_else(|| {
-            let known: Vec<&str> = self.checks.iter().map(|check| check.name()).collect();
-            Error::Usage(format!(
-                "there is no suite `{name}`; the suites are {}, and in an audit guards. pinproof.toml declares more",
-                known.join(", ")
-            ))
+            let known = Vec::from_iter(self.checks.iter().map(|check| check.name())).join(", ");
+            let more = (self.inspections_of)(&[]).into_iter().map(|check| check.name()).chain([GUARDS]);
+            let more = Vec::from_iter(more).join(", ");
+            Error::Usage(format!("there is no suite `{name}`; the suites are {known}, and in an audit {more}. pinproof.toml declares more"))
         })
     }
 }
@@ -91,6 +123,17 @@ pub fn init(context: &Context) -> Result<Vec<PathBuf>> {
     let snapshot = pinproof_scratch::source::Source::Folder(top.clone()).resolve(context.subject, context.cache)?;
     let own = snapshot.outside_subject();
     Ok(pinproof_project::init::init(&top, &own, &|path| std::fs::read_to_string(top.join(path)).unwrap_or_default())?)
+}
+
+/// The named evidence, by its file or its folder, or else the last run's.
+pub fn read_evidence(named: Option<&Path>, cache: &Cache) -> Result<Evidence> {
+    output::Output::read_evidence(
+        &named.map_or_else(|| output::Output::of_last_run(None, cache), |path| Ok(path.into()))?,
+    )
+}
+
+fn git_user() -> Option<String> {
+    Repository { folder: ".".into() }.user()
 }
 
 /// The top of the repository that the command runs in, as a relative path; the current folder if there is none.

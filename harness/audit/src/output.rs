@@ -1,10 +1,10 @@
-//! The output folder: `evidence.json`, `report.md`, `findings/`, `logs/` and `corpus/`.
+//! The output folder: the evidence, its reports, findings and logs, and what is kept from run to run.
 
 use crate::{Error, Result, project_top, stored};
 use pinproof_reports::{Environment, Evidence, FORMATS, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side};
 use pinproof_scratch::build::Platform;
 use pinproof_scratch::source::OUTPUT_MARKER;
-use pinproof_scratch::{Cache, IoContext, write_atomically};
+use pinproof_scratch::{Cache, ContentId, IoContext, write_atomically};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -14,10 +14,11 @@ use std::path::{Path, PathBuf};
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const MUTATE: &str = "mutate";
+const EARLIER: &str = "earlier";
 const CORPUS: &str = "corpus";
 /// Each with the names of the files that we put there.
 const FOLDERS: [(&str, &str); 2] =
-    [("findings", r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), ("logs", r"^[a-z0-9_-]+-(build|tests)\.log$")];
+    [("findings", r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), ("logs", r"^[a-z0-9_-]+-(build|tests|gate)\.log$")];
 
 /// Evidence, and where its report is.
 pub struct Written {
@@ -47,6 +48,15 @@ pub struct FindingFile {
 }
 
 impl FindingFile {
+    /// `name` is a finding's file, or an id prefix from the run in `out` or else the last one.
+    pub(crate) fn named(name: &str, out: Option<&Path>, cache: &Cache) -> Result<Self> {
+        if Path::new(name).is_file() {
+            return stored::read(Path::new(name), "a finding");
+        }
+        let evidence = Output::read_evidence(&Output::of_last_run(out, cache)?)?;
+        Ok(Self::new(&evidence, find(&evidence, name)?))
+    }
+
     pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
         let Environment { flags, target, runner, device, config, .. } = evidence.environment.clone();
         Self {
@@ -73,25 +83,58 @@ pub struct Output {
 }
 
 impl Output {
-    /// Takes the folder for a new run. The old evidence goes first, so a run that dies leaves no verdict behind.
-    pub(crate) fn begin(chosen: Option<&Path>, command: &str) -> Result<Self> {
-        let folder = chosen.map_or_else(|| Path::new(DEFAULT_TOP).join(command), Path::to_owned);
+    /// Takes the chosen folder, or else the command's own.
+    pub(crate) fn open(chosen: Option<&Path>, command: &str) -> Result<Self> {
+        let folder = chosen.map_or_else(|| Self::default_folder(command), Path::to_owned);
         fs::create_dir_all(&folder).at(&folder)?;
         if fs::read_dir(&folder).at(&folder)?.next().is_none() {
             fs::write(folder.join(".gitignore"), "*\n").at(&folder)?;
         }
-        let output = Self::lock(folder)?;
+        Self::lock(folder)
+    }
+
+    pub(crate) fn default_folder(command: &str) -> PathBuf {
+        Path::new(DEFAULT_TOP).join(command)
+    }
+
+    /// Removes the old evidence, so that a run that dies leaves no verdict behind.
+    pub(crate) fn clear(&self) -> Result<()> {
         let mut names = [EVIDENCE].into_iter().chain(FORMATS.iter().map(|format| format.file));
-        names.try_for_each(|name| remove(&output.folder.join(name)))?;
+        names.try_for_each(|name| remove(&self.folder.join(name)))?;
         for (name, ours) in FOLDERS {
             // The folder may be one of the user's, so only files named as ours are touched.
             let ours = Regex::new(ours).expect("a valid pattern");
             let is_ours = |path: &PathBuf| ours.is_match(&path.file_name().unwrap_or_default().to_string_lossy());
-            let files =
-                fs::read_dir(output.folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path());
+            let files = fs::read_dir(self.folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path());
             files.filter(is_ours).try_for_each(|path| remove(&path))?;
         }
-        Ok(output)
+        Ok(())
+    }
+
+    /// Copies evidence to where no run removes it, and returns its path from this folder.
+    pub(crate) fn keep_earlier(&self, file: &Path) -> Result<String> {
+        let content = fs::read(file).at(file)?;
+        let name = format!("{}.json", &ContentId::of(&content).to_string()[..12]);
+        write_atomically(&self.subfolder(EARLIER)?.join(&name), &content)?;
+        Ok(format!("{EARLIER}/{name}"))
+    }
+
+    /// Keeps this folder's own evidence, if it has any, among the earlier.
+    pub(crate) fn set_aside(&self) -> Result<()> {
+        let file = self.folder.join(EVIDENCE);
+        file.exists().then(|| self.keep_earlier(&file)).transpose().map(drop)
+    }
+
+    /// The files of all the evidence here, the latest first.
+    pub(crate) fn all_evidence(&self) -> impl Iterator<Item = PathBuf> {
+        let mut earlier: Vec<_> = fs::read_dir(self.folder.join(EARLIER)).into_iter().flatten().flatten().collect();
+        earlier.sort_by_key(|entry| entry.metadata().and_then(|data| data.modified()).ok());
+        let files = [self.folder.join(EVIDENCE)].into_iter().chain(earlier.into_iter().rev().map(|entry| entry.path()));
+        files.filter(|file| file.exists())
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(crate) fn remember_as_last_run(&self, cache: &Cache) -> Result<()> {
@@ -119,8 +162,21 @@ impl Output {
         })
     }
 
-    pub(crate) fn read_evidence(folder: &Path) -> Result<Evidence> {
-        stored::read(&folder.join(EVIDENCE), "pinproof's evidence")
+    /// The same, but a `check` in between does not hide the usual folder of audits.
+    pub(crate) fn of_last_audit(chosen: Option<&Path>, cache: &Cache) -> Result<PathBuf> {
+        let last = Self::of_last_run(chosen, cache)?;
+        let is_audit = chosen.is_some() || !last.ends_with("check");
+        if is_audit { Ok(last) } else { Self::of_last_run(Some(&Self::default_folder("audit")), cache) }
+    }
+
+    /// The file itself, given it or its folder.
+    pub(crate) fn evidence_at(path: &Path) -> PathBuf {
+        if path.is_dir() { path.join(EVIDENCE) } else { path.to_owned() }
+    }
+
+    /// `path` is the file or its folder.
+    pub(crate) fn read_evidence(path: &Path) -> Result<Evidence> {
+        stored::read(&Self::evidence_at(path), "pinproof's evidence")
     }
 
     pub(crate) fn write_log(&self, name: &str, text: &str) -> Result<PathBuf> {
@@ -134,7 +190,7 @@ impl Output {
     }
 
     pub(crate) fn default_corpus() -> PathBuf {
-        [DEFAULT_TOP, MUTATE, CORPUS].iter().collect()
+        Self::default_folder(MUTATE).join(CORPUS)
     }
 
     /// Where an unfinished run of mutants keeps its results.

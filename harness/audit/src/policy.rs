@@ -1,23 +1,33 @@
 //! Whose pinproof.toml counts. A change must not clear itself by editing the suites that judge it.
 
 use crate::sides::Resolved;
-use crate::{Context, Error, Result, project_top};
-use pinproof_project::config::{Config, DeclaredMutant, FILE_NAME, Fault, Guards, Script, Store};
+use crate::{Context, Error, Result, approvals, project_top};
+use pinproof_core::Inspection;
+use pinproof_project::config::{
+    Config, DeclaredGate, DeclaredMutant, Demand, FILE_NAME, Fault, Guards, Rule, Script, Store, nearest,
+};
 use pinproof_project::suite::{Declared, ProjectSuite};
-use pinproof_reports::{GUARDS, Gate, GateKind, GateStatus};
+use pinproof_reports::{GUARDS, Gate};
 use pinproof_scratch::build::{Platform, Toolchain};
 use pinproof_scratch::git::Repository;
-use pinproof_scratch::{IoContext, Manifest};
+use pinproof_scratch::{ContentId, IoContext, Manifest};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// The project's suites.
-#[derive(Default)]
+/// The project's checks.
 pub struct Policy {
     pub suites: Vec<ProjectSuite>,
+    pub inspections: Vec<Box<dyn Inspection>>,
     pub guards: Guards,
-    /// One for each suite that head changes or removes.
-    pub gates: Vec<Gate>,
-    /// The runner's own file, if the suites come from one.
+    pub gates: Vec<DeclaredGate>,
+    /// The gates that head adds and nobody has approved. They can fail, but they vouch for no file.
+    pub untrusted_gates: BTreeSet<String>,
+    pub rules: Vec<Rule>,
+    /// One for each check that head changes or removes.
+    pub approvals: Vec<Gate>,
+    /// A hash of the checks.
+    pub id: ContentId,
+    /// The runner's own file, if the checks come from one.
     pub path: Option<PathBuf>,
     /// Whether that file lies elsewhere, so that its names say nothing of the project's files.
     is_elsewhere: bool,
@@ -46,14 +56,17 @@ impl Local {
         let (store, shown) = (Store::Folder(folder), shown.to_string_lossy());
         let config = Config::read(&store, &name, shown.trim_start_matches("./"), context.cache)?;
         // An empty file would silently switch off the suites in the trees.
-        let config = config.filter(|config| {
-            named.is_none() || config.base.is_some() || !config.scripts.is_empty() || !config.guards.is_empty()
-        });
+        let config = config.filter(|config| named.is_none() || !config.is_empty());
         let config = config.ok_or_else(|| Error::Usage(format!("{shown} declares nothing; add a [suite.NAME]")))?;
         let mut files = store.files_at(&name, context.cache)?;
-        config.scripts.iter().for_each(|script| files.mount("", &script.files));
+        let of_gates = config.gates.iter().filter_map(own_files);
+        config.scripts.iter().map(|script| &script.files).chain(of_gates).for_each(|own| files.mount("", own));
         Ok(Some(Self { is_trusted: named.is_some() || !is_committed(&files)?, config, path }))
     }
+}
+
+fn own_files(gate: &DeclaredGate) -> Option<&Manifest> {
+    if let Demand::Command(command) = &gate.demand { Some(&command.files) } else { None }
 }
 
 /// A link or a submodule in a file's place brings in what lies behind it.
@@ -90,36 +103,57 @@ impl Policy {
         let is_of_this_project = sides[1].is_of_this_project();
         let lacks_own = sides.iter().all(|side| !side.snapshot.files.has(FILE_NAME));
         if let Some(local) = local.filter(|local| is_named || (is_of_this_project && (local.is_trusted || lacks_own))) {
-            return Ok(Self {
-                suites: suites(context, local.config.scripts)?,
-                guards: local.config.guards,
-                gates: Vec::new(),
-                path: Some(local.path),
-                is_elsewhere: is_named,
-            });
+            return Ok(Self { path: Some(local.path), is_elsewhere: is_named, ..Self::of(context, local.config)? });
         }
-        let declared = |role, side| {
-            Ok::<_, Error>(
-                in_side(context, role, side)?.map(|config| (config.scripts, config.guards)).unwrap_or_default(),
-            )
-        };
-        let ((base, base_guards), (mut head, mut guards)) =
-            (declared("base", &sides[0])?, declared("head", &sides[1])?);
+        let base = in_side(context, "base", &sides[0])?.unwrap_or_default();
+        let head = in_side(context, "head", &sides[1])?.unwrap_or_default();
+        let approvals = approvals::for_config(&base, &head, is_approved);
+        let is_new = |gate: &&DeclaredGate| !is_approved && base.gates.iter().all(|own| own.name != gate.name);
+        let untrusted_gates = head.gates.iter().filter(is_new).map(|gate| gate.name.clone()).collect();
+        let config = if is_approved { head } else { with_additions(base, head) };
+        Ok(Self { approvals, untrusted_gates, ..Self::of(context, config)? })
+    }
 
-        let altered = base.iter().filter(|own| !head.iter().any(|other| other.name == own.name && other.id == own.id));
-        let mut gates: Vec<Gate> =
-            altered.map(|script| approval(format!("{FILE_NAME}: suite.{}", script.name), is_approved)).collect();
-        gates.extend(
-            base_guards.is_weakened_by(&guards).then(|| approval(format!("{FILE_NAME}: {GUARDS}"), is_approved)),
-        );
-        if !is_approved {
-            // The gate holds the verdict, so head's own declarations can show what it would be.
-            guards.paths.extend(base_guards.paths);
-            (guards.test, guards.env) = (base_guards.test.or(guards.test), base_guards.env);
-            head.retain(|own| base.iter().all(|other| other.name != own.name));
-            head.extend(base);
+    pub fn of(context: &Context, config: Config) -> Result<Self> {
+        let Config { scripts, guards, pins, gates, rules, .. } = config;
+        let of_suites: BTreeSet<_> = scripts.iter().map(|script| (&script.name, script.id)).collect();
+        let of_gates: BTreeSet<_> = gates.iter().map(|gate| (&gate.name, gate.id)).collect();
+        let of_rules: BTreeSet<_> = rules.iter().flat_map(Rule::pairs).collect();
+        let of_guards =
+            (Vec::from_iter(guards.paths.iter().map(|pattern| pattern.text())), &guards.test, &guards.equivalent);
+        let id = ContentId::of_value(&(of_suites, of_gates, of_rules, of_guards, &pins));
+
+        let inspections = (context.inspections_of)(&pins);
+        let built_in =
+            context.checks.iter().map(|check| check.name()).chain(inspections.iter().map(|check| check.name()));
+        let built_in: Vec<&str> = built_in.chain([GUARDS]).collect();
+        let known = || built_in.iter().copied().chain(scripts.iter().map(|script| script.name.as_str()));
+        for (rule, name) in rules.iter().flat_map(|rule| rule.suites.iter().map(move |name| (rule, name))) {
+            if known().all(|known| known != name) {
+                let advice = nearest(name, known()).map(|meant| format!("; did you mean `{meant}`?"));
+                return Err(rule
+                    .mistake(name, &format!("there is no suite `{name}`{}", advice.unwrap_or_default()))
+                    .into());
+            }
         }
-        Ok(Self { suites: suites(context, head)?, guards, gates, path: None, is_elsewhere: false })
+        let suites = scripts.into_iter().map(|script| suite(context, script, &built_in)).collect::<Result<_>>()?;
+        let (untrusted_gates, approvals) = Default::default();
+        Ok(Self {
+            suites,
+            inspections,
+            guards,
+            gates,
+            untrusted_gates,
+            rules,
+            approvals,
+            id,
+            path: None,
+            is_elsewhere: false,
+        })
+    }
+
+    pub fn inspection(&self, name: &str) -> Option<&dyn Inspection> {
+        self.inspections.iter().map(Box::as_ref).find(|inspection| inspection.name() == name)
     }
 
     /// A project without the subject needs no C++ compiler.
@@ -134,43 +168,46 @@ impl Policy {
         Ok(if is_needed { Toolchain::detect(cmake_options, platform)? } else { Toolchain::without_compilers() })
     }
 
-    /// A probe that `run` starts from the tree itself is each side's own, so head could edit it to hide a change.
-    pub fn probe_gates(&self, [base, head]: &[Resolved; 2], is_approved: bool) -> Vec<Gate> {
-        let named = self.suites.iter().flat_map(|suite| {
-            let (run, folder) = (&suite.script.definition.run, suite.script.definition.folder());
-            run.split_whitespace()
-                .map(move |word| format!("{folder}{}", word.trim_matches(['"', '\'']).trim_start_matches("./")))
-        });
-        let entries = |path: &String| base.snapshot.files.0.get(path).zip(head.snapshot.files.0.get(path));
-        let edited = named.filter(|path| entries(path).is_some_and(|(base, head)| base != head));
-        edited.map(|path| approval(path, is_approved)).collect()
-    }
-
     /// Whether a file only says how to audit.
     pub fn owns(&self, path: &str) -> bool {
         let is_probe = |suite: &ProjectSuite| suite.script.probe_files.iter().any(|own| own == path);
         let is_patch = |mutant: &DeclaredMutant| matches!(&mutant.fault, Fault::Patch { path: own, .. } if own == path);
-        !self.is_elsewhere
-            && (path == FILE_NAME || self.guards.mutants.iter().any(is_patch) || self.suites.iter().any(is_probe))
+        let is_of_gate = self.gates.iter().filter_map(own_files).any(|files| files.has(path));
+        let is_named = is_of_gate || self.guards.mutants.iter().any(is_patch) || self.suites.iter().any(is_probe);
+        !self.is_elsewhere && (path == FILE_NAME || is_named)
     }
 }
 
-fn approval(name: String, is_approved: bool) -> Gate {
-    Gate::new(name, GateKind::Approval, if is_approved { GateStatus::Passed } else { GateStatus::Pending }, "")
+/// Base's checks, and those that head adds. What head adds gets none of the runner's variables, which may be secrets.
+fn with_additions(base: Config, mut head: Config) -> Config {
+    // An approval holds the verdict, so head's own declarations can show what it would be.
+    head.guards.paths.extend(base.guards.paths);
+    (head.guards.test, head.guards.env) = (base.guards.test.or(head.guards.test), base.guards.env);
+    head.scripts.retain(|own| base.scripts.iter().all(|other| other.name != own.name));
+    head.scripts.iter_mut().for_each(|script| script.definition.env.clear());
+    head.scripts.extend(base.scripts);
+    head.gates.retain(|own| base.gates.iter().all(|other| other.name != own.name));
+    for gate in &mut head.gates {
+        if let Demand::Command(command) = &mut gate.demand {
+            command.env.clear();
+        }
+    }
+    head.gates.extend(base.gates);
+    head.pins.retain(|own| base.pins.iter().all(|other| other.name != own.name));
+    head.pins.extend(base.pins);
+    head.rules.extend(base.rules);
+    head
 }
 
-fn suites(context: &Context, scripts: Vec<Script>) -> Result<Vec<ProjectSuite>> {
-    let suite = |script: Script| {
-        if context.check(&script.name).is_ok() || script.name == GUARDS {
-            return Err(script
-                .mistake("", format!("`{}` is a built-in suite; give yours another name", script.name))
-                .into());
-        }
-        let domain = match (context.domain_of)(&script)? {
-            Some(domain) => domain,
-            None => Box::new(Declared::new(&script, context.cache)?),
-        };
-        Ok(ProjectSuite::new(script, domain))
+fn suite(context: &Context, script: Script, built_in: &[&str]) -> Result<ProjectSuite> {
+    if built_in.contains(&script.name.as_str()) {
+        return Err(script
+            .mistake("", format!("`{}` is a built-in suite; give yours another name", script.name))
+            .into());
+    }
+    let domain = match (context.domain_of)(&script)? {
+        Some(domain) => domain,
+        None => Box::new(Declared::new(&script, context.cache)?),
     };
-    scripts.into_iter().map(suite).collect()
+    Ok(ProjectSuite::new(script, domain))
 }

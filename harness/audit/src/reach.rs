@@ -6,6 +6,7 @@ use crate::{acceptance, corpus};
 use pinproof_scratch::build::Executable;
 use pinproof_scratch::{Cache, Manifest};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
@@ -18,11 +19,27 @@ pub struct Change<'a> {
     /// Relative to the subject, wherever each side keeps it.
     pub in_subject: BTreeSet<String>,
     outside: BTreeSet<String>,
-    examined: BTreeSet<String>,
-    /// What a project's suite examined, by its path in head.
-    examined_outside: BTreeSet<String>,
+}
+
+/// How much of a change some checks examined.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The changed files that were examined whole, by their paths in head.
+    pub files: BTreeSet<String>,
     /// Some changed code was examined, if only a part of a file.
-    has_run_some: bool,
+    pub has_run_some: bool,
+}
+
+impl Coverage {
+    pub fn add(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.has_run_some |= other.has_run_some;
+    }
+
+    /// For checks whose word on a file is a word on code.
+    pub fn of(files: BTreeSet<String>) -> Self {
+        Self { has_run_some: files.iter().any(|path| !is_prose(path)), files }
+    }
 }
 
 impl<'a> Change<'a> {
@@ -38,18 +55,10 @@ impl<'a> Change<'a> {
             });
             paths.map(str::to_owned).collect()
         };
-        let (examined, examined_outside) = Default::default();
-        Self {
-            sides,
-            in_subject: changed(inner),
-            outside: changed(outer),
-            examined,
-            examined_outside,
-            has_run_some: false,
-        }
+        Self { sides, in_subject: changed(inner), outside: changed(outer) }
     }
 
-    fn in_head(&self, path_in_subject: &str) -> String {
+    pub fn in_head(&self, path_in_subject: &str) -> String {
         format!("{}{path_in_subject}", self.sides[1].snapshot.subject_folder.as_deref().unwrap_or_default())
     }
 
@@ -58,14 +67,9 @@ impl<'a> Change<'a> {
         self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
     }
 
-    pub fn examined_in_project(&mut self, reach: Reach) {
-        self.has_run_some |= reach.has_run_some;
-        self.examined_outside.extend(reach.examined);
-    }
-
-    /// Notes that a suite ran these probes to its end. Of a file that was not traced, a header counts only if it is
-    /// an examined source's own: most of any other is about other code.
-    pub fn examined_by(&mut self, probes: &[Executable; 2], traced: Reach) {
+    /// What a suite examined that ran these probes to its end. Of a file that was not traced, a header counts only if
+    /// it is an examined source's own: most of any other is about other code.
+    pub fn examined_by(&self, probes: &[Executable; 2], traced: Reach) -> Coverage {
         let read = || probes.iter().flat_map(|probe| &probe.examined);
         let stem = |path: &str| Path::new(path).with_extension("");
         let own: HashSet<_> =
@@ -73,24 +77,33 @@ impl<'a> Change<'a> {
         let is_traced = |path: &String| traced.examined.contains(path) || traced.missed.contains_key(path);
         let whole: BTreeSet<String> =
             read().filter(|path| own.contains(&stem(path)) && !is_traced(path)).cloned().collect();
-        self.has_run_some |= traced.has_run_some || !whole.is_disjoint(&self.in_subject);
-        self.examined.extend(whole.into_iter().chain(traced.examined));
+        let has_run_some = traced.has_run_some || !whole.is_disjoint(&self.in_subject);
+        let files = whole.iter().chain(&traced.examined).filter(|path| self.in_subject.contains(*path));
+        Coverage { files: files.map(|path| self.in_head(path)).collect(), has_run_some }
     }
 
-    /// A file's text in base and in head; empty where it is missing.
+    /// The text in base and in head of a file of the subject; empty where it is missing.
     pub fn texts(&self, path: &str, cache: &Cache) -> [String; 2] {
         self.sides.each_ref().map(|side| side.snapshot.subject.read_text(path, cache).unwrap_or_default())
     }
 
+    /// What base calls a file of head.
+    pub fn in_base(&self, path: &str) -> String {
+        let [base, head] =
+            self.sides.each_ref().map(|side| side.snapshot.subject_folder.as_deref().unwrap_or_default());
+        let inner = path.strip_prefix(head).filter(|inner| self.in_subject.contains(*inner));
+        inner.map_or_else(|| path.to_owned(), |inner| format!("{base}{inner}"))
+    }
+
     /// By their paths in head.
-    pub fn uncovered(&self) -> Vec<String> {
-        let inner = self.in_subject.difference(&self.examined).map(|path| self.in_head(path));
-        inner.chain(self.outside.iter().cloned()).filter(|path| !self.examined_outside.contains(path)).collect()
+    pub fn uncovered(&self, coverage: &Coverage) -> Vec<String> {
+        let all = self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned());
+        all.filter(|path| !coverage.files.contains(path)).collect()
     }
 
     /// Code changed that nothing examined, and none changed that something did.
-    pub fn is_unexamined(&self) -> bool {
-        !self.has_run_some && self.uncovered().iter().any(|path| !is_prose(path))
+    pub fn is_unexamined(&self, coverage: &Coverage) -> bool {
+        !coverage.has_run_some && self.uncovered(coverage).iter().any(|path| !is_prose(path))
     }
 
     /// The numbers in the changed lines of the files that these probes examine.
@@ -102,7 +115,7 @@ impl<'a> Change<'a> {
     /// The same for the files of a project's suite.
     pub fn constants_in(&self, trees: [&Tree; 2], is_own: impl Fn(&str) -> bool, cache: &Cache) -> Vec<f64> {
         let text = |tree: &Tree, path: &str| String::from_utf8(cache.read(tree.whole.0.get(path)?.id).ok()?).ok();
-        let paths = self.in_project().into_iter().filter(|path| is_own(path));
+        let paths = self.in_project().into_iter().filter(|path| is_own(path) && !is_prose(path));
         numbers_that_differ(paths.map(|path| trees.map(|tree| text(tree, &path).unwrap_or_default())))
     }
 }

@@ -1,13 +1,9 @@
 //! `replay`: run one finding's case again on both sides.
 
-use crate::output::{self, FindingFile, Output};
-use crate::policy::{Local, Policy};
-use crate::probes::Probes;
-use crate::{Context, Error, Result, sides, stored};
+use crate::output::FindingFile;
+use crate::{Context, Error, Result, rerun};
 use pinproof_reports::{Class, Finding};
-
 use serde::Serialize;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 #[derive(Serialize)]
@@ -23,44 +19,10 @@ pub struct Replayed {
 
 /// `name` is a finding's file, or an id prefix from the last run.
 pub fn replay(context: &Context, name: &str, out: Option<&Path>, named_config: Option<&Path>) -> Result<Replayed> {
-    let file = if Path::new(name).is_file() {
-        stored::read(Path::new(name), "a finding")?
-    } else {
-        let evidence = Output::read_evidence(&Output::of_last_run(out, context.cache)?)?;
-        FindingFile::new(&evidence, output::find(&evidence, name)?)
-    };
-    let FindingFile { base, head, cmake_options, platform, config, approved, exact, mut finding, .. } = file;
+    let file = FindingFile::named(name, out, context.cache)?;
+    let shown = rerun::as_recorded(context, &file, named_config, |rerun, sides| rerun.on(sides))?;
+    let FindingFile { base, exact, mut finding, .. } = file;
     let is_check = base.is_none();
-    context.progress.stage("reading the sources", 0);
-    let (base, head) = rayon::join(
-        || sides::as_it_is(context, "base", base.as_ref().unwrap_or(&head)),
-        || sides::as_it_is(context, "head", &head),
-    );
-    let sides = [base?, head?];
-    let policy = match context.check(&finding.suite) {
-        Ok(_) => Policy::default(),
-        Err(_) => {
-            let local = named_config.or(config.as_deref()).map(|path| Local::find(context, Some(path))).transpose()?;
-            Policy::choose(context, local.flatten(), true, &sides, approved)?
-        }
-    };
-    if let (true, Some(lack)) =
-        (policy.suites.is_empty(), sides.iter().find_map(|side| side.lack_of_subject(context, "the source")))
-    {
-        context.check(&finding.suite)?;
-        return Err(Error::Usage(lack));
-    }
-    let toolchain = policy.toolchain(&sides, cmake_options, platform)?;
-    let shown = context.with_suites(&policy.suites, |context| {
-        let (check, trees) =
-            (context.check(&finding.suite)?, [&sides[0].tree(context, "base")?, &sides[1].tree(context, "head")?]);
-        let mut probes = Probes::new(context, &toolchain, BTreeSet::new());
-        probes.build(&trees, &[check])?;
-        let helper = probes.supply_helper(check, trees[1])?;
-        probes.widening(|probes| {
-            Ok(helper.clone().and_then(|()| probes.pair(trees, check)).map(|sides| check.replay(&finding, &sides)))
-        })
-    })?;
     let (same, others): (Vec<_>, Vec<_>) = shown
         .map_err(|failure| Error::Inconclusive(failure.reason))?
         .into_iter()

@@ -1,8 +1,8 @@
 //! From what the user named to the two trees.
 
 use crate::policy::{self, Local};
-use crate::{Context, Error, Result, Trees, project_top};
-use pinproof_reports::Side;
+use crate::{Audit, Context, Error, Result, Trees, acceptance, project_top};
+use pinproof_reports::{Branch, Side};
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::source::{Snapshot, Source, SubjectTree};
 use pinproof_scratch::{ContentId, Manifest};
@@ -36,6 +36,7 @@ impl Tree {
 impl Resolved {
     pub fn tree(&self, context: &Context, role: &'static str) -> Result<Tree> {
         let Snapshot { subject, subject_folder, .. } = &self.snapshot;
+        self.snapshot.load_subject(context.cache)?;
         let mut whole = Manifest::default();
         if !context.project_suites.is_empty() {
             // Of a subject inside the project, the models and tests hold most of the bytes and are of no use to it.
@@ -47,6 +48,14 @@ impl Resolved {
             context.cache.remember(&("whole tree", &self.record.tree), &whole)?;
         }
         Ok(Tree::new(role, subject.clone(), whole))
+    }
+
+    /// A committed file that differs in the checkout. Files that are only added there are passed over.
+    pub fn first_edit(&self) -> Result<Option<String>> {
+        let mut committed = self.snapshot.clone();
+        committed.disregard(|_| true)?;
+        let top = committed.repository().map(|repository| repository.folder.clone()).unwrap_or_default();
+        Ok(committed.edited.first().map(|path| path.strip_prefix(top).unwrap_or(path).display().to_string()))
     }
 
     pub fn is_of_this_project(&self) -> bool {
@@ -67,63 +76,122 @@ impl Resolved {
 
     pub fn lack_of_subject(&self, context: &Context, role: &str) -> Option<String> {
         let (source, name) = (&self.record.source, context.subject.name());
-        let lack = format!("{role} {source}: no {name} in it: not at the top, not vendored, not a submodule");
-        self.snapshot.subject_folder.is_none().then_some(lack)
+        let cause = self.snapshot.subject_failure.clone();
+        let cause = cause.unwrap_or_else(|| format!("no {name} in it: not at the top, not vendored, not a submodule"));
+        self.snapshot.subject_folder.is_none().then(|| format!("{role} {source}: {cause}"))
     }
 }
 
-/// Base and head. A `check` has its one tree on both sides.
-pub fn resolve_both(context: &Context, trees: &Trees, local: Option<&Local>) -> Result<[Resolved; 2]> {
-    let (base, head) = match trees {
-        Trees::One(tree) => return resolve(context, "the tree", &head_source(tree)?).map(|tree| [tree.clone(), tree]),
+/// Base and head, and the branch that head is to be merged into. A `check` has its one tree on both sides.
+pub fn resolve_both(
+    context: &Context,
+    request: &Audit,
+    local: Option<&Local>,
+) -> Result<([Resolved; 2], Option<Branch>)> {
+    let resolve_head = |role, source: &Source| list(context, role, source, request.since.as_deref());
+    let (base, head) = match &request.trees {
+        Trees::One(tree) => {
+            return resolve_head("the tree", &head_source(tree)?).map(|tree| ([tree.clone(), tree], None));
+        }
         Trees::Two { base, head } => (base, head_source(head)?),
     };
-    let base_source =
-        base.as_ref().map_or_else(|| default_base(context, &head, local), |base| parse("--base", base))?;
+    let fork = Fork::find(context, &head, request.onto.as_deref(), local);
+    let (base_source, onto) = match base {
+        None => fork.map(|fork| (fork.source(), Some(fork.onto)))?,
+        Some(named) => {
+            let base = parse("--base", named)?;
+            let fork = if request.onto.is_some() { Some(fork?) } else { fork.ok() };
+            let onto = fork.filter(|fork| request.onto.is_some() || fork.holds(&base, &head)).map(|fork| fork.onto);
+            (base, onto)
+        }
+    };
     let (base_tree, head_tree) =
-        rayon::join(|| resolve(context, "--base", &base_source), || resolve(context, "--head", &head));
+        rayon::join(|| resolve(context, "--base", &base_source), || resolve_head("--head", &head));
     let sides = [base_tree?, head_tree?];
     if base.is_none() && sides[0].record.tree == sides[1].record.tree {
         return Err(Error::Usage(
             "head does not differ from its merge base with the default branch; name a baseline with --base".into(),
         ));
     }
-    Ok(sides)
+    Ok((sides, onto))
 }
 
-fn head_source(named: &Option<String>) -> Result<Source> {
+pub fn head_source(named: &Option<String>) -> Result<Source> {
     named.as_ref().map_or_else(|| Ok(Source::Folder(project_top())), |head| parse("--head", head))
 }
 
-/// Head's merge base with the branch that pinproof.toml names, or else with the default branch.
-fn default_base(context: &Context, head: &Source, local: Option<&Local>) -> Result<Source> {
-    let lost = || Error::Usage("there is no git history to find a baseline in; name one with --base".into());
-    let (repository, tip) = match head {
-        Source::Revision { repository, commit, .. } => (repository.clone(), commit.as_str()),
-        _ => (Repository::around(Path::new(".")).ok_or_else(lost)?, "HEAD"),
-    };
-    let at = |commit: String| Source::Revision { repository: repository.clone(), name: commit[..12].into(), commit };
-    let (usual, declared) =
-        (repository.merge_base_with_default_branch(tip), local.and_then(|local| local.config.base.clone()));
-    // A change that could name its own baseline could leave commits out of its audit.
-    let branch = match &usual {
-        Ok(commit) if local.is_some_and(|local| !local.is_trusted) => {
-            policy::in_side(context, "the default branch", &resolve(context, "--base", &at(commit.clone()))?)?
-                .and_then(|config| config.base)
-        }
-        _ => declared,
-    };
-    Ok(at(branch.map_or(usual, |branch| repository.merge_base(&branch, tip))?))
+/// Where head left the branch that it is to be merged into.
+pub struct Fork {
+    repository: Repository,
+    pub onto: Branch,
+    pub commit: String,
+    tip: String,
 }
 
-fn parse(role: &str, text: &str) -> Result<Source> {
+impl Fork {
+    /// That branch is the named one, or else the one that pinproof.toml names, or else the default branch.
+    pub fn find(context: &Context, head: &Source, named: Option<&str>, local: Option<&Local>) -> Result<Self> {
+        let lost = || Error::Usage("there is no git history to find a baseline in; name one with --base".into());
+        let (repository, tip) = match head {
+            Source::Revision { repository, commit, .. } => (repository.clone(), commit.as_str()),
+            _ => (Repository::around(Path::new(".")).ok_or_else(lost)?, "HEAD"),
+        };
+        let from = |name: String| {
+            let commit = repository.merge_base(&name, tip)?;
+            let onto = Branch { commit: repository.commit(&name).ok_or_else(lost)?, name };
+            Ok::<_, Error>(Self { repository: repository.clone(), onto, commit, tip: tip.into() })
+        };
+        if let Some(name) = named {
+            return from(name.into());
+        }
+        let usual = repository.default_branch().map_err(Error::from).and_then(from);
+        // A change that could name its own baseline could leave commits out of its audit.
+        let declared = match (&usual, local) {
+            (Ok(usual), Some(Local { is_trusted: false, .. })) => {
+                let side = resolve(context, "--base", &usual.source())?;
+                policy::in_side(context, "the default branch", &side)?.and_then(|config| config.base)
+            }
+            _ => local.and_then(|local| local.config.base.clone()),
+        };
+        declared.map_or(usual, from)
+    }
+
+    fn source(&self) -> Source {
+        revision(&self.repository, &self.commit)
+    }
+
+    /// Whether sides that the user has named are a change for that branch, and not two points of its history.
+    fn holds(&self, base: &Source, head: &Source) -> bool {
+        let is_here = match head {
+            Source::Folder(folder) => folder.canonicalize().is_ok_and(|folder| folder == self.repository.folder),
+            other => matches!(other, Source::Revision { .. }),
+        };
+        let is_on_it = |commit: &str| self.repository.descends(&self.onto.commit, commit);
+        is_here && matches!(base, Source::Revision { commit, .. } if is_on_it(commit)) && !is_on_it(&self.tip)
+    }
+}
+
+pub fn revision(repository: &Repository, commit: &str) -> Source {
+    Source::Revision { repository: repository.clone(), name: commit.chars().take(12).collect(), commit: commit.into() }
+}
+
+pub fn parse(role: &str, text: &str) -> Result<Source> {
     Source::parse(text).map_err(|cause| Error::Usage(format!("{role} {}: {cause}", Source::redacted(text))))
 }
 
-fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
-    let snapshot = source
-        .resolve(context.subject, context.cache)
+pub fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
+    list(context, role, source, None)
+}
+
+/// The runner's own acceptances, and `aside`, do not make a checkout dirty.
+fn list(context: &Context, role: &str, source: &Source, aside: Option<&Path>) -> Result<Resolved> {
+    let mut snapshot = source
+        .list(context.subject, context.cache)
         .map_err(|cause| Error::Usage(format!("{role} {source}: {cause}")))?;
+    let (top, aside) =
+        (snapshot.repository().map(|own| own.folder.clone()), aside.and_then(|path| path.canonicalize().ok()));
+    let aside = top.zip(aside).and_then(|(top, path)| Some(path.strip_prefix(top).ok()?.to_owned()));
+    snapshot.disregard(|path| path.starts_with(acceptance::FOLDER) || aside.as_deref() == Some(Path::new(path)))?;
     let record = Side {
         source: source.to_string(),
         pinned: snapshot.pinned.clone(),
@@ -139,7 +207,9 @@ fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
 
 /// The subject in a source.
 pub fn named(context: &Context, role: &'static str, source: &str) -> Result<Tree> {
-    Ok(Tree::new(role, resolve(context, role, &parse(role, source)?)?.snapshot.subject, Manifest::default()))
+    let snapshot = resolve(context, role, &parse(role, source)?)?.snapshot;
+    snapshot.load_subject(context.cache)?;
+    Ok(Tree::new(role, snapshot.subject, Manifest::default()))
 }
 
 /// A recorded side as it is now: a folder may have been edited since.

@@ -1,32 +1,27 @@
 //! The `pinproof` command: arguments, progress and printing.
 
+mod answers;
 mod arguments;
 mod dispatch;
+mod options;
 mod progress;
 
+use answers::{Answer, verdict};
 use anyhow::{Context as _, Result};
-use arguments::{Arguments, CacheCommand, Command};
+use arguments::{Arguments, Command, FindingArguments};
 use clap::Parser;
-use pinproof_audit::{Audit, Context, Error, Replayed, Written};
+use pinproof_audit::{Audit, Context, Error, Written};
 use pinproof_mutate::hooks;
-use pinproof_reports::{Evidence, Verdict, terminal, text};
+use pinproof_reports::{Evidence, Verdict, text};
 use pinproof_scratch::Cache;
 use progress::Bar;
 use serde_json::json;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXIT_NO_VERDICT: u8 = 2;
 /// Schemas and grammars are read recursively, and users nest them deeply.
 const STACK_BYTES: usize = 64 << 20;
-
-/// What a command has to say, for people and for programs.
-struct Answer {
-    text: String,
-    json: serde_json::Value,
-    exit_code: u8,
-}
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
@@ -59,6 +54,9 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<Answer> {
     match &arguments.command {
+        Command::Audit(options) if options.dry_run => {
+            in_context(arguments, |context| answers::intended(pinproof_audit::dry_run(context, &options.request()?)?))
+        }
         Command::Audit(options) => verdict(audit(arguments, "audit", &options.request()?, || Ok(()))?.0),
         Command::Check(options) => {
             let request = options.request()?;
@@ -70,19 +68,32 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         }
         Command::Mutate(options) => {
             let (request, mutation) = options.request()?;
-            let output = request.claim_output("mutate")?;
-            verdict(in_context(arguments, |context| {
-                Ok(pinproof_audit::mutate(context, &request, &mutation, &output)?)
-            })?)
+            let claim = request.claim_output("mutate")?;
+            verdict(in_context(arguments, |context| Ok(pinproof_audit::mutate(context, &request, &mutation, &claim)?))?)
         }
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
         }
-        Command::Replay { finding, config, out } => in_context(arguments, |context| {
-            replayed(pinproof_audit::replay(context, finding, out.as_deref(), config.as_deref())?)
+        Command::Replay(FindingArguments { finding, config, out }) => in_context(arguments, |context| {
+            answers::replayed(pinproof_audit::replay(context, finding, out.as_deref(), config.as_deref())?)
         }),
-        Command::Cache { command } => in_context(arguments, |context| cache(command.as_ref(), context.cache)),
-        Command::Init => in_context(arguments, |context| Ok(initialised(&pinproof_audit::init(context)?))),
+        Command::Bisect(FindingArguments { finding, config, out }) => in_context(arguments, |context| {
+            answers::bisected(pinproof_audit::bisect(context, finding, out.as_deref(), config.as_deref())?)
+        }),
+        Command::Verify(options) => {
+            let (request, verification) = options.request()?;
+            in_context(arguments, |context| {
+                answers::verified(pinproof_audit::verify(context, &request, &verification)?)
+            })
+        }
+        Command::Attest(options) => {
+            in_context(arguments, |context| answers::attested(pinproof_audit::attest(context, &options.request())?))
+        }
+        Command::Report { evidence, format } => in_context(arguments, |context| {
+            Ok(answers::report(&pinproof_audit::read_evidence(evidence.as_deref(), context.cache)?, format))
+        }),
+        Command::Cache { command } => in_context(arguments, |context| answers::cache(command.as_ref(), context.cache)),
+        Command::Init => in_context(arguments, |context| Ok(answers::initialised(&pinproof_audit::init(context)?))),
         Command::Schema => {
             Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
         }
@@ -96,9 +107,9 @@ fn audit<T>(
     request: &Audit,
     prepare: impl FnOnce() -> Result<T>,
 ) -> Result<(Written, T)> {
-    let output = request.claim_output(command)?;
+    let claim = request.claim_output(command)?;
     let prepared = prepare()?;
-    Ok((in_context(arguments, |context| Ok(pinproof_audit::audit(context, request, &output)?))?, prepared))
+    Ok((in_context(arguments, |context| Ok(pinproof_audit::audit(context, request, &claim)?))?, prepared))
 }
 
 /// Runs `work` with the cache, the progress line and the threads, and cleans up after a signal.
@@ -126,41 +137,4 @@ fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Res
     let answer = pool.install(|| work(&context));
     bar.clear();
     answer
-}
-
-fn verdict(Written { evidence, report, .. }: Written) -> Result<Answer> {
-    let here = std::env::current_dir()?;
-    let text = terminal::summary(&evidence, &report.strip_prefix(here).unwrap_or(&report).to_string_lossy());
-    Ok(Answer { text, exit_code: evidence.verdict.exit_code(), json: serde_json::to_value(evidence)? })
-}
-
-fn initialised(written: &[PathBuf]) -> Answer {
-    let names: Vec<String> =
-        written.iter().map(|path| path.strip_prefix(".").unwrap_or(path).display().to_string()).collect();
-    let next = if names.len() > 1 { "Fill in the probe's `answer` and the inputs, then run" } else { "Run" };
-    let text = format!("Wrote {}.\n{next} `pinproof audit`.\n", text::line(&names.join(" and "), 400));
-    Answer { text, json: json!({ "written": names }), exit_code: 0 }
-}
-
-fn replayed(replayed: Replayed) -> Result<Answer> {
-    let Replayed { finding, others, .. } = &replayed;
-    let text = if replayed.reproduced {
-        format!("{}\nREPRODUCED: {}.\n", terminal::finding(finding), finding.class.name())
-    } else {
-        let instead: String = others.iter().map(|other| terminal::finding(other) + "\n").collect();
-        let now = if others.is_empty() { "the sides agree on its case" } else { "its case shows the above instead" };
-        format!("{instead}NOT REPRODUCED: {}; {now}.\n", text::line(&finding.id, 40))
-    };
-    let verdict = if replayed.blocks { Verdict::Blocked } else { Verdict::Clear };
-    Ok(Answer { text, exit_code: verdict.exit_code(), json: serde_json::to_value(replayed)? })
-}
-
-fn cache(command: Option<&CacheCommand>, cache: &Cache) -> Result<Answer> {
-    let describe =
-        |usage: pinproof_scratch::Usage| format!("{} files, {}", usage.files, indicatif::HumanBytes(usage.bytes));
-    let removed = command.map(|prune| cache.prune(prune.age())).transpose()?;
-    let (folder, usage) = (cache.root().display().to_string(), cache.usage());
-    let pruned = removed.map(|removed| format!("Removed {}.\n", describe(removed))).unwrap_or_default();
-    let text = format!("{pruned}{}: {}\n", text::line(&folder, 400), describe(usage));
-    Ok(Answer { text, json: json!({ "folder": folder, "usage": usage, "removed": removed }), exit_code: 0 })
 }

@@ -15,7 +15,7 @@ pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, UserCase};
 pub use choices::{Choices, Tape};
 pub use hints::Hints;
 pub use inspection::{Inspected, Inspection, Need, Scene};
-pub use run::{Sample, Samples, new_finding};
+pub use run::{FEATURE, Sample, Samples, new_finding};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};

@@ -1,12 +1,14 @@
 //! A project's own suites: pinproof.toml, the scratch oracle that it declares, and the inputs of its probe.
 
 pub mod config;
+mod gate;
 pub mod init;
 pub mod oracle;
 mod prepare;
 pub mod suite;
 mod watch;
 
+pub use gate::GateRun;
 pub use prepare::{Prepared, Tree};
 
 pub use pinproof_scratch::{Error, Result};

@@ -6,7 +6,7 @@ use crate::watch::Watch;
 use crate::{Error, Result};
 use pinproof_process::{Limits, confined, project_environment};
 use pinproof_scratch::build::{Executable, LineProtocol, Linkage};
-use pinproof_scratch::{Cache, ContentId, IoContext, Manifest, fixture};
+use pinproof_scratch::{Cache, ContentId, IoContext, Kind, Manifest, fixture};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,6 +16,8 @@ const SHELL: &str = "/bin/sh";
 /// Below the folder that the commands run in. Some languages find a script's packages by where it lies.
 const OWN_FILES: &str = ".pinproof/config";
 const LINKED_SUBJECT: &str = ".pinproof/subject";
+/// An opened file makes two events, and the kernel queues 16,384.
+const MOST_WATCHED: usize = 7000;
 const COMMAND_LIMITS: Limits = Limits { cpu_seconds: Some(3600) };
 
 pub struct Tree<'a> {
@@ -46,12 +48,15 @@ struct Copy<'a> {
 }
 
 impl Prepared {
-    /// It is noted which of the files in `watched` the set-up and the probe open.
+    /// It is noted which files the set-up and the probe open; those in `watched` first, as the kernel may allow only so many.
     pub fn new(script: &Script, tree: &Tree, watched: &BTreeSet<String>, cache: &Cache) -> Result<Self> {
         let edited = oracle::apply(script, tree.files, tree.side, cache)?;
         let copy = Copy::new(script, &edited.files, tree, cache)?;
         let lifted = edited.lifted.iter().map(|lifted| &lifted.to);
-        let watch = Watch::new(&copy.top, watched.iter().chain(lifted)).at(&copy.top)?;
+        // A link is left out: it is watched as its target, and may be read without opening that.
+        let others = edited.files.0.iter().filter(|(_, entry)| !watched.is_empty() && entry.kind == Kind::File);
+        let others = others.map(|(path, _)| path).take(MOST_WATCHED);
+        let watch = Watch::new(&copy.top, watched.iter().chain(lifted).chain(others)).at(&copy.top)?;
         copy.set_up()?;
         let own = tree.files.filtered(|path| !path.starts_with(".pinproof/"));
         let executable = Executable {
@@ -65,6 +70,7 @@ impl Prepared {
                 hidden: vec![(copy.top.clone(), "<tree>"), (copy.temporary.clone(), "<tmp>")],
             }),
             inputs: ContentId::of_value(&(script.id, own)),
+            read: BTreeSet::new(),
             examined: BTreeSet::new(),
             environment: copy.environment,
             folder: copy.folder,
@@ -79,6 +85,12 @@ impl Prepared {
 
     pub fn opened(&self) -> BTreeSet<String> {
         self.watch.opened()
+    }
+
+    /// The files of `tree` that the set-up or the probe may have read so far.
+    pub fn read(&self, tree: &Manifest) -> BTreeSet<String> {
+        let unopened = self.watch.unopened();
+        tree.paths().filter(|path| !unopened.contains(path)).map(String::from).collect()
     }
 
     /// Runs head's tests on a new copy of this oracle. Returns whether they pass, and what they print.

@@ -3,15 +3,19 @@
 
 use rustix::fd::OwnedFd;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Watch {
     events: OwnedFd,
-    paths: BTreeMap<i32, String>,
+    /// By the number of its watch, each path to a file.
+    paths: BTreeSet<(i32, String)>,
     opened: Mutex<BTreeSet<String>>,
+    /// The kernel dropped some events.
+    has_overflowed: AtomicBool,
 }
 
 impl Watch {
@@ -24,7 +28,12 @@ impl Watch {
                 path.clone(),
             ))
         };
-        Ok(Self { paths: paths.filter_map(watch).collect(), events, opened: Mutex::default() })
+        Ok(Self {
+            paths: paths.filter_map(watch).collect(),
+            events,
+            opened: Mutex::default(),
+            has_overflowed: false.into(),
+        })
     }
 
     pub fn opened(&self) -> BTreeSet<String> {
@@ -32,8 +41,24 @@ impl Watch {
             (self.opened.lock().expect("no panics under the lock"), [MaybeUninit::uninit(); 4096]);
         let mut reader = inotify::Reader::new(&self.events, &mut buffer);
         while let Ok(event) = reader.next() {
-            opened.extend(self.paths.get(&event.wd()).filter(|_| event.events().contains(ReadFlags::OPEN)).cloned());
+            self.has_overflowed.fetch_or(event.events().contains(ReadFlags::QUEUE_OVERFLOW), Ordering::Relaxed);
+            if event.events().contains(ReadFlags::OPEN) {
+                let own = self.paths.range((event.wd(), String::new())..(event.wd() + 1, String::new()));
+                opened.extend(own.map(|(_, path)| path.clone()));
+            }
         }
         opened.clone()
+    }
+
+    /// The files that were surely not opened.
+    pub fn unopened(&self) -> BTreeSet<&str> {
+        let opened = self.opened();
+        let is_sure = !self.has_overflowed.load(Ordering::Relaxed);
+        self.paths
+            .iter()
+            .map(|(_, path)| path)
+            .filter(|path| is_sure && !opened.contains(*path))
+            .map(String::as_str)
+            .collect()
     }
 }

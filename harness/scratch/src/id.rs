@@ -28,11 +28,18 @@ impl ContentId {
     }
 }
 
+/// The hash that other tools know a file by, in hex.
+pub fn sha256(reader: impl Read) -> io::Result<String> {
+    let mut hasher = sha2::Sha256::new();
+    for_each_chunk(reader, |chunk| hasher.update(chunk))?;
+    Ok(hex::encode(hasher.finalize()))
+}
+
 fn hasher(size: u64) -> Sha1 {
     Sha1::new_with_prefix(format!("blob {size}\0"))
 }
 
-pub(crate) fn for_each_chunk(reader: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+fn for_each_chunk(reader: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
     use io::BufRead;
     let mut reader = io::BufReader::with_capacity(1 << 16, reader);
     while let chunk @ [_, ..] = reader.fill_buf()? {

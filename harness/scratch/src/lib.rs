@@ -15,7 +15,7 @@ pub mod source;
 
 pub use cache::{Cache, Usage, write_atomically};
 pub use error::{Error, IoContext, Result};
-pub use id::ContentId;
+pub use id::{ContentId, sha256};
 pub use manifest::{Entry, Kind, Manifest};
 
 /// What the harness has to know about the project under test.

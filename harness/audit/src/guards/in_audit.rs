@@ -2,50 +2,51 @@
 
 use super::targets::{self, Targets};
 use super::{Campaign, Score};
-use crate::policy::Policy;
-use crate::session::Session;
-use crate::sides::Resolved;
-use crate::{Result, Selection};
-use pinproof_core::UserCase;
+use crate::Result;
+use crate::inputs::Inputs;
+use crate::output::Output;
+use crate::review::Review;
+use crate::selection::Choice;
+use crate::session::Checked;
 use pinproof_mutate::Mutant;
 use pinproof_reports::{GUARDS, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::Toolchain;
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 /// How many mutants are tried where survivors only advise.
 const SAMPLE: usize = 50;
 
 pub struct InAudit<'a> {
-    pub session: &'a Session<'a>,
-    pub sides: &'a [Resolved; 2],
-    pub policy: &'a Policy,
+    pub review: &'a Review<'a>,
+    /// One for each suite, in their order.
+    pub checked: &'a [Checked],
+    pub output: &'a Output,
     pub toolchain: &'a Toolchain,
-    pub inputs: &'a BTreeMap<&'static str, Vec<UserCase>>,
+    pub inputs: &'a Inputs,
 }
 
 impl InAudit<'_> {
-    pub fn run(&self) -> Result<Score> {
-        let (Session { context, request, change, ran, .. }, guards, head) =
-            (self.session, &self.policy.guards, &self.sides[1]);
+    pub fn run(&self, choice: Choice) -> Result<Score> {
+        let Review { context, request, change, sides, policy, .. } = self.review;
+        let (guards, head, samples) = (&policy.guards, &sides[1], self.review.samples_guards());
         let idle =
             |status, reason: &str| Ok(Score { report: SuiteReport::idle(GUARDS, status, reason), mutants: Vec::new() });
-        let is_due = !matches!(request.selection, Selection::Named(_))
-            && change.in_project().iter().any(|path| guards.blocks_in(path));
-        if !request.guards && !is_due {
-            return idle(SuiteStatus::NotSelected, "not named by --suite");
+        if let Choice::Idle(report) = choice {
+            return idle(report.status, &report.reason);
         }
+        let all = context.checks.iter().copied().zip(self.checked);
+        let ran: Vec<_> = all.filter(|(_, checked)| checked.report.status == SuiteStatus::Ran).collect();
         let folder = head.snapshot.subject_folder.as_deref().unwrap_or_default();
         // A sample is spent on what some killer can see.
         let is_in_sight = |path: &str| {
-            ran.iter().any(|ran| match context.project_suite(ran.check) {
+            ran.iter().any(|(check, ran)| match context.project_suite(*check) {
                 Some(suite) => suite.script.definition.is_about(path),
                 None => path.strip_prefix(folder).is_some_and(|inner| ran.examined.contains(inner)),
             })
         };
-        let targets = Targets::changed(context, self.sides, change, |path| {
+        let targets = Targets::changed(context, sides, change, |path| {
             guards.blocks_in(path)
-                || (request.guards && !targets::is_test(path) && (guards.test.is_some() || is_in_sight(path)))
+                || (samples && !targets::is_test(path) && (guards.test.is_some() || is_in_sight(path)))
         })?;
         let (mut mutants, mut caveats) = targets.mutants(guards, head)?;
         let unsupported = targets.unsupported.iter().filter(|path| guards.blocks_in(path));
@@ -65,12 +66,12 @@ impl InAudit<'_> {
             context,
             request,
             head,
-            tree: self.session.trees[1],
+            tree: &head.tree(context, "head")?,
             toolchain: self.toolchain,
             guards,
-            output: self.session.output,
+            output: self.output,
             inputs: self.inputs,
-            suites: ran.iter().map(|ran| (ran.check, ran.constants.clone())).collect(),
+            suites: ran.iter().map(|(check, ran)| (*check, ran.constants.clone())).collect(),
             test: guards.test.as_deref(),
             folder: String::new(),
             passed: guards.env.clone(),

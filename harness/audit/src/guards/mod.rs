@@ -7,11 +7,13 @@ mod targets;
 
 pub use in_audit::InAudit;
 pub use mutate::{Mutation, mutate};
+pub use targets::is_test;
 
+use crate::inputs::Inputs;
 use crate::output::Output;
 use crate::sides::{Resolved, Tree};
 use crate::{Audit, Context, Error, Result, corpus};
-use pinproof_core::{Check, UserCase};
+use pinproof_core::Check;
 use pinproof_mutate::{
     self as runner, Budget, Builder, BuiltIn, Fate, Journal, Killer, Lab, Mutant, TestCommand, Tests,
 };
@@ -20,7 +22,7 @@ use pinproof_reports::{self as reports, GUARDS, MutantStatus, SuiteReport, Suite
 use pinproof_scratch::ContentId;
 use pinproof_scratch::build::{Project, Toolchain};
 use project_builder::ProjectBuilder;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// All that a run of mutants needs besides them.
@@ -32,7 +34,7 @@ struct Campaign<'a> {
     toolchain: &'a Toolchain,
     guards: &'a Guards,
     output: &'a Output,
-    inputs: &'a BTreeMap<&'static str, Vec<UserCase>>,
+    inputs: &'a Inputs,
     /// The suites that kill, each with the numbers that its generators favour.
     suites: Vec<(&'a dyn Check, Vec<f64>)>,
     test: Option<&'a str>,

@@ -2,11 +2,10 @@
 
 use super::targets::{self, Targets};
 use super::{Campaign, Score};
-use crate::audit::{blank_evidence, open, toolchain};
 use crate::output::{Output, Written};
-use crate::policy::Policy;
-use crate::reach::{Change, numbers_in};
-use crate::sides::Resolved;
+use crate::reach::numbers_in;
+use crate::request::Claim;
+use crate::review::{Review, review};
 use crate::{Audit, Context, Error, Result, Selection, Trees, folder_below_top, inputs};
 use pinproof_core::Check;
 use pinproof_mutate::{Language, Mutant};
@@ -27,28 +26,20 @@ pub struct Mutation {
     pub searches: bool,
 }
 
-pub fn mutate(context: &Context, request: &Audit, mutation: &Mutation, output: &Output) -> Result<Written> {
-    let (sides, policy) = open(context, request)?;
-    let mut evidence =
-        context.with_suites(&policy.suites, |context| gather(context, request, mutation, &sides, &policy, output))?;
+pub fn mutate(context: &Context, request: &Audit, mutation: &Mutation, claim: &Claim) -> Result<Written> {
+    let mut evidence = review(context, request, |review| gather(review, mutation, &claim.output))?;
     evidence.judge();
-    output.write(evidence)
+    claim.output.write(evidence)
 }
 
-fn gather(
-    context: &Context,
-    request: &Audit,
-    mutation: &Mutation,
-    sides: &[Resolved; 2],
-    policy: &Policy,
-    output: &Output,
-) -> Result<Evidence> {
+fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<Evidence> {
+    let Review { context, request, sides, policy, .. } = *review;
     let head = &sides[1];
     let is_elsewhere = matches!(request.trees, Trees::One(Some(_)) | Trees::Two { head: Some(_), .. })
         && (head.snapshot.is_folder() || !head.is_of_this_project());
     let here = if is_elsewhere { String::new() } else { folder_below_top() };
     let targets = match &mutation.files[..] {
-        [] => Targets::changed(context, sides, &Change::between(sides, |path| policy.owns(path)), |path| {
+        [] => Targets::changed(context, sides, &review.change, |path| {
             policy.guards.blocks_in(path) || !targets::is_test(path)
         })?,
         names => Targets::named(context, head, names, &here)?,
@@ -75,8 +66,7 @@ fn gather(
         _ if is_chosen => Vec::new(),
         _ => context.checks.to_vec(),
     };
-    let toolchain =
-        if checks.is_empty() { Toolchain::without_compilers() } else { toolchain(context, request, sides, policy)? };
+    let toolchain = if checks.is_empty() { Toolchain::without_compilers() } else { review.toolchain()? };
     let mut suites: Vec<(&dyn Check, _)> = Vec::new();
     for check in checks.iter().copied() {
         let obstacle = head
@@ -125,7 +115,7 @@ fn gather(
         uncovered: score.unbuilt_files().into_iter().chain(targets.unsupported).collect(),
         suites: vec![score.report],
         mutants: score.mutants,
-        gates: policy.gates.clone(),
-        ..blank_evidence(request, sides, &toolchain, policy)
+        gates: review.approvals(),
+        ..review.blank_evidence(&toolchain)
     })
 }

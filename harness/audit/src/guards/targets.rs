@@ -69,12 +69,7 @@ impl Targets {
         change: &Change,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let folders = [base, head].map(|side| side.snapshot.subject_folder.as_deref().unwrap_or_default());
-        let in_base =
-            |path: &str| match path.strip_prefix(folders[1]).filter(|inner| change.in_subject.contains(*inner)) {
-                Some(inner) => format!("{}{inner}", folders[0]),
-                None => path.to_owned(),
-            };
+        let in_base = |path: &str| change.in_base(path);
         let old: BTreeSet<_> = base.snapshot.files.0.values().map(|entry| entry.id).collect();
         let is_moved = |path: &str| {
             !base.snapshot.files.has(&in_base(path))

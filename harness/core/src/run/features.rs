@@ -4,6 +4,7 @@ use crate::Difference;
 use pinproof_reports::{Class, Finding, Observation, Signature};
 use std::collections::BTreeSet;
 
+/// What such a finding compares. Its case is none of the suite's.
 pub const CHECK: &str = "feature";
 
 pub fn findings(suite: &str, offered: &[BTreeSet<String>; 2]) -> Vec<Finding> {

@@ -9,6 +9,7 @@ mod rehearse;
 mod samples;
 mod search;
 
+pub use features::CHECK as FEATURE;
 pub use samples::{Sample, Samples};
 
 use crate::suite::finding_id;

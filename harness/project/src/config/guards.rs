@@ -1,6 +1,6 @@
 //! The `[guards]` table: where survivors block, what kills, and the mutants that the user knows of.
 
-use super::{Pattern, Store, Text};
+use super::{Pattern, Store, Text, any_matches};
 use crate::{Error, Result, decode};
 use pinproof_scratch::Cache;
 use pinproof_scratch::fixture::Inside;
@@ -125,7 +125,7 @@ impl Guards {
     }
 
     pub fn blocks_in(&self, path: &str) -> bool {
-        self.paths.iter().any(|pattern| pattern.matches(path))
+        any_matches(&self.paths, path)
     }
 
     /// Whether `head` asks less than this does.

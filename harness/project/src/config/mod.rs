@@ -1,20 +1,22 @@
 //! pinproof.toml, with the files that its suites name.
 
+mod gates;
 mod guards;
 mod mistakes;
+mod own_files;
 mod pins;
 mod store;
 mod syntax;
 
+pub use gates::{DeclaredGate, Demand, GateCommand, Rule};
 pub use guards::{DeclaredMutant, Fault, Guards};
 pub(crate) use mistakes::with_advice;
 pub use mistakes::{Text, nearest};
 pub use pins::*;
 pub use store::Store;
-pub use syntax::{Definition, Edit, Oracle, Pattern};
+pub use syntax::{Definition, Edit, Oracle, Pattern, any_matches};
 
 use crate::{Result, decode};
-use pinproof_scratch::fixture::Inside;
 use pinproof_scratch::{Cache, ContentId, Manifest};
 use regex::Regex;
 use std::ops::Range;
@@ -24,11 +26,14 @@ pub const FILE_NAME: &str = "pinproof.toml";
 pub const CONFIG_DIR: &str = "{config_dir}";
 const PLACEHOLDERS: [&str; 3] = [CONFIG_DIR, "{cflags}", "{libs}"];
 
+#[derive(Default)]
 pub struct Config {
     pub base: Option<String>,
     pub scripts: Vec<Script>,
     pub guards: Guards,
     pub pins: Vec<Pin>,
+    pub gates: Vec<DeclaredGate>,
+    pub rules: Vec<Rule>,
 }
 
 /// One suite, as it is declared.
@@ -64,7 +69,18 @@ impl Config {
         let pins =
             file.pin.into_iter().map(|(name, pin)| Pin::read(name.get_ref().clone(), pin, &text, name.span().start));
         let (pins, guards) = (pins.collect::<Result<_>>()?, Guards::read(file.guards, &text, store, cache)?);
-        Ok(Some(Self { base: file.base, scripts, guards, pins }))
+        let (gates, rules) = gates::read(file.gate, file.rule, &text, store, cache)?;
+        Ok(Some(Self { base: file.base, scripts, guards, pins, gates, rules }))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let Self { base, scripts, guards, pins, gates, rules } = self;
+        base.is_none()
+            && scripts.is_empty()
+            && guards.is_empty()
+            && pins.is_empty()
+            && gates.is_empty()
+            && rules.is_empty()
     }
 }
 
@@ -90,9 +106,7 @@ impl Script {
     }
 
     fn check(&self) -> Result<()> {
-        if self.name.is_empty()
-            || !self.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
-        {
+        if !is_plain_name(&self.name) {
             return Err(self.mistake("", "a suite's name starts its findings' ids; use only a-z, 0-9, - and _"));
         }
         let placeholder = Regex::new(r"(?:^|[^$])(\{[a-z_-]+\})").expect("a valid pattern");
@@ -112,25 +126,15 @@ impl Script {
     }
 
     fn gather(&mut self, store: &Store, cache: &Cache) -> Result<()> {
-        // Quoted as a whole or after the slash, or else up to the end of the word.
-        let reference = r#"["']\{config_dir\}/([^"']+)["']|\{config_dir\}["']?/(?:["']([^"']+)["']|([^\s"';&|<>()]+))"#;
-        let reference = Regex::new(reference).expect("a valid pattern");
-        let found = self.commands().flat_map(|command| reference.captures_iter(command));
-        let in_commands = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
+        let in_commands = self.commands().flat_map(|command| own_files::named_in(command));
         self.probe_files = in_commands.chain(self.definition.added_files()).map(String::from).collect();
-        let named: Vec<String> =
-            self.definition.data_files().map(String::from).chain(self.probe_files.clone()).collect();
-        for path in named {
-            let inside = Inside::try_from(path.clone()).map_err(|cause| self.mistake(&path, cause))?;
-            let files = store.files_at(inside.trim_end_matches('/'), cache)?;
-            if files.0.is_empty() {
-                let advice = nearest(&path, store.names_beside(&inside).iter().map(String::as_str))
-                    .map_or("add it, or commit it if it is new".into(), |meant| format!("did you mean `{meant}`?"));
-                return Err(self.mistake(&path, format!("there is no `{path}` beside this file; {advice}")));
-            }
-            self.files.mount("", &files);
-        }
+        let named = self.definition.data_files().chain(self.probe_files.iter().map(String::as_str));
+        self.files = own_files::gather(named, store, cache, |path, flaw| self.mistake(path, flaw))?;
         self.id = ContentId::of_value(&(self.id, &self.files));
         Ok(())
     }
+}
+
+fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {}
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, serde::Serialize)]
 pub struct Pin {
     pub name: String,
 }

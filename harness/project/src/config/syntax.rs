@@ -23,6 +23,10 @@ pub struct File {
     pub(super) guards: super::guards::Written,
     #[serde(default)]
     pub(super) pin: BTreeMap<Spanned<String>, super::pins::Written>,
+    #[serde(default)]
+    pub(super) gate: BTreeMap<Spanned<String>, super::gates::Written>,
+    #[serde(default)]
+    pub(super) rule: Vec<Spanned<super::gates::WrittenRule>>,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +64,7 @@ pub struct Definition {
 
 impl Definition {
     pub fn is_about(&self, path: &str) -> bool {
-        self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.matches(path))
+        self.paths.is_empty() || any_matches(&self.paths, path)
     }
 
     /// Where in the tree the commands run: empty, or ending in `/`.
@@ -105,6 +109,10 @@ impl TryFrom<String> for Timeout {
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern(GlobMatcher);
+
+pub fn any_matches(patterns: &[Pattern], path: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(path))
+}
 
 impl Pattern {
     pub fn matches(&self, path: &str) -> bool {

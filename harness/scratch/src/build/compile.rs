@@ -44,22 +44,33 @@ pub fn unit(project: &Project, unit: &Unit) -> Result<Vec<Object>> {
     Ok(objects)
 }
 
+/// What an earlier compilation of the unit recorded, if it read the same files. The object itself may be gone.
+pub fn known(project: &Project, unit: &Unit) -> Option<Object> {
+    source(project, unit).ok()?;
+    current(project, &project.cache.recall::<Vec<_>>(&key(project, unit))?).next().cloned()
+}
+
+fn current<'a>(project: &Project, known: &'a [Object]) -> impl Iterator<Item = &'a Object> {
+    known.iter().filter(|object| fingerprint(&project.folder().files, &object.dependencies) == object.fingerprint)
+}
+
+/// The one file to give the compiler.
+fn source(project: &Project, unit: &Unit) -> Result<String> {
+    if let [only] = &unit.sources[..] {
+        return Ok(only.clone());
+    }
+    let text: String = unit.sources.iter().map(|path| format!("#include \"../{path}\"\n")).collect();
+    let name = format!("together-{}.cpp", ContentId::of(text.as_bytes()));
+    project.add_files(&[(&name, text.into_bytes())])?;
+    Ok(format!("{PROBE}{name}"))
+}
+
 fn object(project: &Project, unit: &Unit) -> Result<Object> {
     let (cache, key) = (project.cache, key(project, unit));
-    let source = match &unit.sources[..] {
-        [only] => only.clone(),
-        several => {
-            let text: String = several.iter().map(|path| format!("#include \"../{path}\"\n")).collect();
-            let name = format!("together-{}.cpp", ContentId::of(text.as_bytes()));
-            project.add_files(&[(&name, text.into_bytes())])?;
-            format!("{PROBE}{name}")
-        }
-    };
+    let source = source(project, unit)?;
     let _lock = cache.lock(&key)?;
     let mut known: Vec<Object> = cache.recall(&key).unwrap_or_default();
-    let is_current =
-        |object: &&Object| fingerprint(&project.folder().files, &object.dependencies) == object.fingerprint;
-    if let Some(object) = known.iter().filter(is_current).find(|object| cache.has(object.id)) {
+    if let Some(object) = current(project, &known).find(|object| cache.has(object.id)) {
         return Ok(object.clone());
     }
 

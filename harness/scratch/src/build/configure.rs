@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use walkdir::WalkDir;
 
 const GENERATED: &str = "cmake/";
@@ -49,20 +49,7 @@ impl<'a> Project<'a> {
         if !tree.files.has("CMakeLists.txt") {
             return Ok(project);
         }
-        // CMake sees which files exist and may read any of them, but C and C++ only where a command names one.
-        let scripts: String = tree
-            .files
-            .paths()
-            .filter(|path| is_build_file(path))
-            .filter_map(|path| tree.read_text(path, cache))
-            .collect();
-        let reading = Regex::new(r"(?i)\b(?:configure_file\s*\(|file\s*\(\s*(?:READ|STRINGS|COPY))[^)]*")
-            .expect("a valid pattern");
-        let commands: String = reading.find_iter(&scripts).map(|command| command.as_str()).collect();
-        let may_be_read =
-            |path: &str| !is_c_family(path) || path.rsplit('/').next().is_some_and(|name| commands.contains(name));
-        let key =
-            ("configuration", toolchain, tree.files.paths().collect::<Vec<_>>(), tree.files.filtered(may_be_read));
+        let key = ("configuration", toolchain, configuration_id(&tree.files, |path| tree.read_text(path, cache)));
         let _lock = cache.lock(&key)?;
         let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
         let configuration = match cache.recall(&key).filter(is_whole) {
@@ -197,6 +184,20 @@ impl Configuration {
         }
         Ok(())
     }
+}
+
+/// A hash of what configuring a tree can depend on. CMake sees which files exist and may read any of them, but C and
+/// C++ only where a command names one.
+pub fn configuration_id(files: &Manifest, read: impl Fn(&str) -> Option<String>) -> ContentId {
+    static READING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b(?:configure_file\s*\(|file\s*\(\s*(?:READ|STRINGS|COPY))(?u:[^)]*)")
+            .expect("a valid pattern")
+    });
+    let scripts: String = files.paths().filter(|path| is_build_file(path)).filter_map(read).collect();
+    let commands: String = READING.find_iter(&scripts).map(|command| command.as_str()).collect();
+    let may_be_read =
+        |path: &str| !is_c_family(path) || path.rsplit('/').next().is_some_and(|name| commands.contains(name));
+    ContentId::of_value(&(files.paths().collect::<Vec<_>>(), files.filtered(may_be_read)))
 }
 
 fn is_c_family(path: &str) -> bool {

@@ -5,6 +5,7 @@
 
 mod compile;
 mod configure;
+mod inputs;
 mod link;
 mod platform;
 mod shared;
@@ -13,7 +14,8 @@ mod trace;
 mod widen;
 
 pub use compile::normalized;
-pub use configure::{Project, is_build_file};
+pub use configure::{Project, configuration_id, is_build_file};
+pub use inputs::Inputs;
 pub use platform::Platform;
 pub use shared::Linkage;
 pub use toolchain::{HOST, Toolchain};
@@ -100,6 +102,8 @@ pub struct Executable {
     pub folder: PathBuf,
     /// A hash of the subject's files and flags that went into it, build files included.
     pub inputs: ContentId,
+    /// Those files, relative to the subject.
+    pub read: BTreeSet<String>,
     /// The code under test and all that it includes, relative to the subject.
     pub examined: BTreeSet<String>,
 }
@@ -153,20 +157,7 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
     let ids: Vec<ContentId> = objects.iter().map(|(_, object)| object.id).collect();
     let program = link::link(project, &ids, recipe)?;
 
-    let read: HashSet<&str> = objects
-        .iter()
-        .flat_map(|(_, object)| &object.dependencies)
-        .chain(&recipe.libraries)
-        .map(String::as_str)
-        .collect();
-    let is_input = |path: &str| !path.starts_with(PROBE) && (read.contains(path) || configure::is_build_file(path));
-    // Without the compiler's own path, which differs between machines.
-    let flags: Vec<_> =
-        recipe.units.iter().filter(|(role, _)| *role == Role::UnderTest).map(|(_, unit)| &unit.command[1..]).collect();
-    let inputs = ContentId::of_value(&(project.folder().files.filtered(is_input), flags));
-    let platform = project.toolchain.platform.foreign_architecture();
-    let inputs =
-        platform.into_iter().chain(recipe.variant.as_deref()).fold(inputs, |id, part| ContentId::of_value(&(id, part)));
+    let Inputs { id: inputs, read } = Inputs::of(project, recipe, objects.iter().map(|(_, object)| object));
     let examined =
         objects.iter().filter(|(role, _)| *role == Role::UnderTest).flat_map(|(_, object)| &object.dependencies);
     let examined = examined.chain(&recipe.libraries).filter_map(|path| Some(path.strip_prefix(SUBJECT)?.to_owned()));
@@ -179,6 +170,7 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
         lines: None,
         folder: project.cache.run_folder().to_owned(),
         inputs,
+        read,
         examined: examined.chain(recipe.library_sources.iter().cloned()).collect(),
         runner: project.toolchain.runner.clone(),
     })

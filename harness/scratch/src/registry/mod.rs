@@ -5,10 +5,9 @@ mod http;
 mod pip_settings;
 pub mod pypi;
 
-use crate::{Cache, Error, IoContext, Result, id::for_each_chunk};
+use crate::{Cache, Error, IoContext, Result};
 use http::Client;
 use regex::Regex;
-use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -91,10 +90,9 @@ fn cached_download(
 }
 
 fn sha256_of(path: &Path) -> io::Result<String> {
-    let (file, mut hasher) = (File::open(path)?, Sha256::new());
+    let file = File::open(path)?;
     crate::cache::touch(&file);
-    for_each_chunk(file, |chunk| hasher.update(chunk))?;
-    Ok(hex::encode(hasher.finalize()))
+    crate::sha256(file)
 }
 
 /// A URL, or the path of a local folder, that names can be joined to.

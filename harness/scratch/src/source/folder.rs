@@ -18,7 +18,7 @@ const PRODUCT_MARKERS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", OUTPUT_MAR
 /// Hashes every file. In a checkout git says which files count, but never what is in them: its index
 /// can be told to overlook an edit.
 pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
-    let mut submodules = Manifest::default();
+    let (mut submodules, mut staged) = (Manifest::default(), Manifest::default());
     let paths = match checkout {
         None => walk(top, top)?,
         Some(checkout) => {
@@ -29,6 +29,7 @@ pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
                     let checked_out = Repository::at(&top.join(&path)).and_then(|r| r.commit("HEAD")?.parse().ok());
                     submodules.0.insert(path, Entry { id: checked_out.unwrap_or(entry.id), ..entry });
                 } else {
+                    staged.0.insert(path.clone(), entry);
                     paths.push(path);
                 }
             }
@@ -44,8 +45,23 @@ pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
         entry(top, &full).at(&full).map(|entry| Some((path, entry?))).transpose()
     });
     let mut files = Manifest(hashed.collect::<Result<_>>()?);
+    checkout.map(|checkout| undo_conversions(&mut files, &staged, checkout)).transpose()?;
     files.mount("", &submodules);
     Ok(files)
+}
+
+/// A file that git converted as it checked it out, as with `eol=crlf`, counts as what was committed.
+fn undo_conversions(files: &mut Manifest, staged: &Manifest, checkout: &Repository) -> Result<()> {
+    let seems_edited = |(path, entry): &(&String, &Entry)| {
+        entry.kind == Kind::File && files.0.get(*path).is_some_and(|own| own.kind == Kind::File && own.id != entry.id)
+    };
+    let (paths, entries): (Vec<&str>, Vec<Entry>) =
+        staged.0.iter().filter(seems_edited).map(|(path, entry)| (path.as_str(), *entry)).unzip();
+    let converted = paths.iter().zip(entries).zip(checkout.ids_once_converted(&paths)?);
+    files
+        .0
+        .extend(converted.filter(|((_, entry), id)| entry.id == *id).map(|((path, entry), _)| ((*path).into(), entry)));
+    Ok(())
 }
 
 fn walk(top: &Path, start: &Path) -> Result<Vec<String>> {

@@ -1,7 +1,9 @@
 //! Turning a `SRC` into a tree that is known by its content.
 
 mod archive;
+mod checkout;
 mod folder;
+mod history;
 mod origin;
 mod spec;
 mod submodule;
@@ -10,9 +12,10 @@ pub use folder::OUTPUT_MARKER;
 pub use spec::Source;
 
 use crate::git::Repository;
-use crate::{Cache, ContentId, IoContext, Kind, Manifest, Result, Subject, registry};
+use crate::{Cache, ContentId, Error, IoContext, Kind, Manifest, Result, Subject, registry};
 use origin::Origin;
 use std::path::PathBuf;
+use submodule::Found;
 
 /// A resolved source.
 #[derive(Clone)]
@@ -26,7 +29,10 @@ pub struct Snapshot {
     pub files: Manifest,
     /// The subject's folder in `files`: empty, or ending in `/`. `None` if the source does not hold the subject.
     pub subject_folder: Option<String>,
+    /// Its content is in the cache once `load_subject` has run.
     pub subject: SubjectTree,
+    /// Why a submodule that may hold the subject could not be had.
+    pub subject_failure: Option<String>,
     /// The subject's commit if the source tells it, else its declared version.
     pub subject_revision: Option<String>,
     pub subject_commit: Option<String>,
@@ -37,6 +43,68 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn is_folder(&self) -> bool {
         self.origins.last().is_some_and(|(_, origin)| origin.location().is_some())
+    }
+
+    fn take_subject(&mut self, found: Found, subject: &dyn Subject, cache: &Cache) -> Result<()> {
+        let Found { origin, files, mount, folder } = found;
+        if !mount.is_empty() {
+            self.edited.extend(origin.edited(&files)?);
+        }
+        self.files.0.retain(|path, entry| entry.kind != Kind::Submodule || !mount.starts_with(&format!("{path}/")));
+        self.files.mount(&mount, &files);
+
+        let mut inputs = subject.build_inputs(files.below(&folder));
+        let mut wanted = Manifest::default();
+        wanted.mount(&folder, &inputs);
+        // A clone may lack large blobs. If the build needs one after all, the compiler names it.
+        let lacking = origin.lacking(&wanted, cache)?.below(&folder);
+        inputs.0.retain(|path, _| !lacking.has(path));
+        self.subject = SubjectTree { location: origin.location().map(|top| top.join(&folder)), files: inputs };
+        self.subject_commit = origin.commit_of(&folder, cache);
+        let folder = self.subject_folder.insert(format!("{mount}{folder}")).clone();
+        self.origins.insert(0, (mount, origin));
+        let version = subject.version(&|path| self.read_text(&format!("{folder}{path}"), cache));
+        self.subject_revision = version.or(self.subject_commit.as_ref().map(|commit| commit[..9].to_owned()));
+        Ok(())
+    }
+
+    /// Puts what a build may read into the cache.
+    pub fn load_subject(&self, cache: &Cache) -> Result<()> {
+        let (Some(folder), SubjectTree { files, location }) = (&self.subject_folder, &self.subject) else {
+            return Ok(());
+        };
+        self.copy(|path| path.strip_prefix(folder).is_some_and(|inner| files.has(inner)), cache)?;
+        cache.remember(&("tree", files.id()), &(files, location))
+    }
+
+    /// A file's text, if it can be had.
+    pub fn read_text(&self, path: &str, cache: &Cache) -> Option<String> {
+        let id = self.files.0.get(path)?.id;
+        let copied = || self.copy(|other| other == path, cache).and_then(|_| cache.read(id));
+        Some(String::from_utf8_lossy(&cache.read(id).or_else(|_| copied()).ok()?).into_owned())
+    }
+
+    /// Forgets the files of a checkout that `is_aside` and that are not committed. They are the runner's, and no edit.
+    pub fn disregard(&mut self, is_aside: impl Fn(&str) -> bool) -> Result<()> {
+        let Some(top) = self.origins.last().and_then(|(_, origin)| origin.location()) else { return Ok(()) };
+        let name = |path: &PathBuf| path.strip_prefix(top).unwrap_or(path).to_string_lossy().into_owned();
+        if !self.edited.iter().any(|path| is_aside(&name(path))) {
+            return Ok(());
+        }
+        let mut committed = Manifest::default();
+        for (mount, origin) in &self.origins {
+            let listed = origin.repository().zip(origin.commit()).map(|(repository, commit)| repository.list(&commit));
+            committed.mount(mount, &listed.transpose()?.unwrap_or_default());
+        }
+        for path in self.edited.extract_if(.., |path| is_aside(&name(path)) && !committed.has(&name(path))) {
+            self.files.0.remove(&name(&path));
+        }
+        Ok(())
+    }
+
+    /// The repository that the source itself comes from.
+    pub fn repository(&self) -> Option<&Repository> {
+        self.origins.last()?.1.repository()
     }
 
     pub fn outside_subject(&self) -> Manifest {
@@ -85,48 +153,32 @@ impl SubjectTree {
 impl Source {
     /// Lists the source, finds the subject in it, and copies what a build may read into the cache.
     pub fn resolve(&self, subject: &dyn Subject, cache: &Cache) -> Result<Snapshot> {
+        let snapshot = self.list(subject, cache)?;
+        snapshot.load_subject(cache).map(|()| snapshot)
+    }
+
+    /// Lists the source, and finds the subject in it.
+    pub fn list(&self, subject: &dyn Subject, cache: &Cache) -> Result<Snapshot> {
         let (origin, pinned) = self.open(cache)?;
-        let mut files = origin.list(cache)?;
-        let Some(found) = submodule::search(&origin, &files, subject, cache)? else {
-            return Ok(Snapshot {
-                pinned,
-                commit: origin.commit(),
-                edited: origin.edited(&files)?,
-                subject_commit: None,
-                files,
-                subject_folder: None,
-                subject: SubjectTree::default(),
-                subject_revision: None,
-                origins: vec![(String::new(), origin)],
-            });
+        let files = origin.list(cache)?;
+        let (found, subject_failure) = match submodule::search(&origin, &files, subject, cache) {
+            Err(Error::Source(cause)) => (None, Some(cause)),
+            other => (other?, None),
         };
-        let inner = if found.mount.is_empty() { Vec::new() } else { found.origin.edited(&found.files)? };
-        let edited = [origin.edited(&files)?, inner].concat();
-        files.0.retain(|path, entry| entry.kind != Kind::Submodule || !found.mount.starts_with(&format!("{path}/")));
-        files.mount(&found.mount, &found.files);
-
-        let mut inputs = subject.build_inputs(found.files.below(&found.folder));
-        let mut wanted = Manifest::default();
-        wanted.mount(&found.folder, &inputs);
-        // A clone may lack large blobs. If the build needs one after all, the compiler names it.
-        let lacking = found.origin.copy(&wanted, cache)?.below(&found.folder);
-        inputs.0.retain(|path, _| !lacking.has(path));
-        let tree = SubjectTree { location: found.origin.location().map(|top| top.join(&found.folder)), files: inputs };
-        cache.remember(&("tree", tree.files.id()), &(&tree.files, &tree.location))?;
-
-        let subject_commit = found.origin.commit_of(&found.folder, cache);
-        let own_commit = subject_commit.as_ref().map(|commit| commit[..9].to_owned());
-        Ok(Snapshot {
+        let mut snapshot = Snapshot {
             pinned,
             commit: origin.commit(),
-            edited,
-            subject_commit,
+            edited: origin.edited(&files)?,
             files,
-            subject_folder: Some(format!("{}{}", found.mount, found.folder)),
-            subject_revision: subject.version(&|path| tree.read_text(path, cache)).or(own_commit),
-            subject: tree,
-            origins: vec![(found.mount, found.origin), (String::new(), origin)],
-        })
+            subject_folder: None,
+            subject: SubjectTree::default(),
+            subject_failure,
+            subject_revision: None,
+            subject_commit: None,
+            origins: vec![(String::new(), origin)],
+        };
+        found.map(|found| snapshot.take_subject(found, subject, cache)).transpose()?;
+        Ok(snapshot)
     }
 
     fn open(&self, cache: &Cache) -> Result<(Origin, String)> {

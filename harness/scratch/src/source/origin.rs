@@ -49,17 +49,39 @@ impl Origin {
         if wanted.0.is_empty() {
             return Ok(wanted);
         }
+        let ids = |files: &Manifest| Vec::from_iter(files.0.values().map(|entry| entry.id));
         match self {
-            Self::Folder { path, .. } => folder::copy(path, &wanted, cache)?,
+            Self::Folder { path, checkout } => {
+                folder::copy(path, &wanted, cache)?;
+                // What git converted on its way out is wanted as it was committed.
+                checkout.iter().try_for_each(|checkout| checkout.copy_blobs(&ids(&absent(&wanted, cache)), cache))?;
+            }
             Self::Archive(archive) => archive.copy(&wanted, cache)?,
             Self::Commit { repository, .. } => {
-                repository.copy_blobs(&wanted.0.values().map(|entry| entry.id).collect::<Vec<_>>(), cache)?;
+                repository.copy_blobs(&ids(&wanted), cache)?;
                 return Ok(absent(&wanted, cache));
             }
         }
         match absent(&wanted, cache).paths().next() {
             Some(path) => Err(Error::Source(format!("`{path}` changed while it was being read"))),
             None => Ok(Manifest::default()),
+        }
+    }
+
+    /// Those of `files` that `copy` could not give. Only an archive, which is slow to read twice, copies the rest now.
+    pub fn lacking(&self, files: &Manifest, cache: &Cache) -> Result<Manifest> {
+        match self {
+            Self::Folder { .. } => Ok(Manifest::default()),
+            Self::Commit { repository, .. } => Ok(absent(&repository.lacking(files)?, cache)),
+            Self::Archive(_) => self.copy(files, cache),
+        }
+    }
+
+    pub fn repository(&self) -> Option<&Repository> {
+        match self {
+            Self::Folder { checkout, .. } => checkout.as_ref(),
+            Self::Commit { repository, .. } => Some(repository),
+            Self::Archive(_) => None,
         }
     }
 

@@ -50,6 +50,9 @@ impl Source {
             _ if text.is_empty() => "the name is empty".into(),
             _ if path.is_dir() => return Ok(Self::Folder(path)),
             _ if path.is_file() => return Ok(Self::Archive(path)),
+            (Some(repository), _) if repository.is_shallow() => {
+                "no such file, folder or revision in this shallow clone; run `git fetch --unshallow`, or fetch that branch".into()
+            }
             (Some(_), _) => "no such file, folder or revision".into(),
             (None, _) => "no such file or folder, and no git repository here to hold such a revision".into(),
         };

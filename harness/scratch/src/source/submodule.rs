@@ -18,7 +18,7 @@ pub struct Found {
 }
 
 #[derive(Default)]
-struct Declaration {
+pub struct Declaration {
     name: String,
     url: String,
 }
@@ -56,7 +56,7 @@ fn repository_of(origin: &Origin) -> Option<&Repository> {
 }
 
 /// What `.gitmodules` says of the submodule at `path`. The repository's own setting overrides the URL.
-fn declaration(origin: &Origin, files: &Manifest, path: &str, cache: &Cache) -> Result<Declaration> {
+pub fn declaration(origin: &Origin, files: &Manifest, path: &str, cache: &Cache) -> Result<Declaration> {
     let (Some(repository), Some(entry)) = (repository_of(origin), files.0.get(".gitmodules")) else {
         return Ok(Declaration::default());
     };
@@ -73,7 +73,7 @@ fn declaration(origin: &Origin, files: &Manifest, path: &str, cache: &Cache) -> 
     Ok(Declaration { name: name.to_owned(), url })
 }
 
-fn open(parent: &Origin, path: &str, commit: ContentId, declared: &Declaration, cache: &Cache) -> Result<Origin> {
+pub fn open(parent: &Origin, path: &str, commit: ContentId, declared: &Declaration, cache: &Cache) -> Result<Origin> {
     if let Some(folder) = parent.location().map(|top| top.join(path))
         && fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some())
     {

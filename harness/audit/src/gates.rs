@@ -1,0 +1,48 @@
+//! The gates that pinproof.toml declares: commands that must pass on head, and receipts from real hardware.
+
+use crate::Result;
+use crate::output::Output;
+use crate::reach::Coverage;
+use crate::receipts::{self, Receipts};
+use crate::review::Review;
+use pinproof_project::config::{DeclaredGate, Demand, any_matches};
+use pinproof_reports::{Gate, GateKind, GateStatus};
+use std::collections::BTreeSet;
+
+impl Review<'_> {
+    /// A gate vouches for the changed files in its `paths`; a command only for those that it opens.
+    pub fn try_gate(&self, declared: &DeclaredGate, output: &Output) -> Result<(Gate, Coverage)> {
+        let (name, [base, head]) = (&declared.name, self.sides);
+        let vouches = !declared.after_merge && !self.policy.untrusted_gates.contains(name);
+        let own: BTreeSet<String> =
+            self.changed.iter().filter(|path| vouches && any_matches(&declared.paths, path)).cloned().collect();
+        let (gate, examined) = match &declared.demand {
+            Demand::Receipt(asks) => {
+                let mut gate = Gate::new(name, GateKind::Receipt, GateStatus::Pending, asks);
+                match receipts::name_of(&head.record) {
+                    Some(head) => Receipts::around(output.folder())
+                        .latest(name, head)?
+                        .into_iter()
+                        .for_each(|receipt| gate.settle(receipt)),
+                    None => gate.detail += "; a receipt is for a commit, and head has edits that are not committed",
+                }
+                (gate, own)
+            }
+            Demand::Command(command) if declared.after_merge => {
+                (Gate::new(name, GateKind::Command, GateStatus::Pending, &command.run), BTreeSet::new())
+            }
+            Demand::Command(command) => {
+                self.context.progress.stage(&format!("gate {name}"), 0);
+                let ran = command.run(&head.snapshot, base.record.commit.as_deref(), &own, self.context.cache)?;
+                let log = output.write_log(&format!("{name}-gate"), &ran.log)?;
+                let failure = ran.failure.as_ref().map(|failure| format!(": {failure}. Log: {}", log.display()));
+                let detail = format!("{}{}", command.run, failure.unwrap_or_default());
+                // It has passed without the files that head removes.
+                let removed = own.into_iter().filter(|path| !head.snapshot.files.has(path));
+                let gate = Gate::new(name, GateKind::Command, GateStatus::of(ran.failure.is_none()), detail);
+                (gate, removed.chain(ran.opened).collect())
+            }
+        };
+        Ok((Gate { after_merge: declared.after_merge, ..gate }, Coverage::of(examined)))
+    }
+}

@@ -1,0 +1,89 @@
+//! What the runner asks of an audit.
+
+use crate::Result;
+use crate::expected_fix::ExpectedFix;
+use crate::output::Output;
+use crate::since::Since;
+use pinproof_core::Budget;
+use pinproof_scratch::Cache;
+use pinproof_scratch::build::Platform;
+use std::path::PathBuf;
+
+/// Sources as the user named them; `None` is the default.
+#[derive(Clone)]
+pub enum Trees {
+    Two { base: Option<String>, head: Option<String> },
+    One(Option<String>),
+}
+
+#[derive(Clone)]
+pub enum Selection {
+    /// The suites whose inputs the change touches.
+    Touched,
+    All,
+    Named(Vec<String>),
+}
+
+#[derive(Clone)]
+pub struct Audit {
+    pub trees: Trees,
+    /// The branch that head is to be merged into, if it is not the usual one.
+    pub onto: Option<String>,
+    pub selection: Selection,
+    /// Whether the `guards` suite was asked for.
+    pub guards: bool,
+    pub inputs: Vec<PathBuf>,
+    pub seed: u64,
+    pub budget: Budget,
+    pub exact: bool,
+    pub approve: Option<String>,
+    pub auditor: Option<String>,
+    pub cmake_args: Vec<String>,
+    pub platform: Platform,
+    /// The ops that the run is narrowed to; empty for all.
+    pub ops: Vec<String>,
+    pub config: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+    /// The evidence of an earlier audit.
+    pub since: Option<PathBuf>,
+    /// Findings, by id prefix or file.
+    pub expect_fixed: Vec<String>,
+}
+
+/// The output folder of a new run, and what that needs of earlier ones.
+pub struct Claim {
+    pub(crate) output: Output,
+    pub(crate) since: Option<Since>,
+    pub(crate) expected: Vec<ExpectedFix>,
+}
+
+impl Audit {
+    /// Comes before all else, the cache included, so that no failure leaves an earlier run's verdict behind.
+    pub fn claim_output(&self, command: &str) -> Result<Claim> {
+        let output = Output::open(self.out.as_deref(), command)?;
+        let since = self.since.as_deref().map(|path| Since::keep(path, &output)).transpose();
+        let cache = (!self.expect_fixed.is_empty()).then(Cache::for_user).and_then(|cache| cache.ok());
+        let earlier = since.as_ref().ok().and_then(Option::as_ref);
+        let expected = self.expect_fixed.iter().map(|name| ExpectedFix::find(name, earlier, &output, cache.as_ref()));
+        let expected = expected.collect::<Result<_>>();
+        if since.is_err() || expected.is_err() {
+            // A slip in a name must not cost the evidence that was meant.
+            output.set_aside()?;
+        }
+        output.clear()?;
+        Ok(Claim { since: since?, expected: expected?, output })
+    }
+
+    pub(crate) fn is_single(&self) -> bool {
+        matches!(self.trees, Trees::One(_))
+    }
+
+    pub(crate) fn names_suites(&self) -> bool {
+        matches!(self.selection, Selection::Named(_))
+    }
+
+    /// Whether `--suite` leaves this one in.
+    pub(crate) fn admits(&self, suite: &str) -> bool {
+        !matches!(&self.selection, Selection::Named(names) if names.iter().all(|name| name != suite))
+    }
+}

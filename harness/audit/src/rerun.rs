@@ -1,0 +1,92 @@
+//! One finding's case, run again on any two trees.
+
+use crate::inspecting::inspect;
+use crate::output::FindingFile;
+use crate::policy::{Local, Policy};
+use crate::probes::{Built, Failure, Probes};
+use crate::sides::{self, Resolved};
+use crate::{Context, Error, Result};
+use pinproof_project::config::Config;
+use pinproof_reports::Finding;
+use pinproof_scratch::build::Toolchain;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub struct Rerun<'a> {
+    /// With the project's suites.
+    pub context: &'a Context<'a>,
+    pub policy: &'a Policy,
+    pub toolchain: &'a Toolchain,
+    pub finding: &'a Finding,
+    pub single_tree: bool,
+}
+
+/// Runs `work` with the checks and the compilers of a finding's own run, and with its sides as they are now.
+pub fn as_recorded<T>(
+    context: &Context,
+    file: &FindingFile,
+    named_config: Option<&Path>,
+    work: impl FnOnce(&Rerun, &[Resolved; 2]) -> Result<T>,
+) -> Result<T> {
+    let FindingFile { base, head, finding, .. } = file;
+    context.progress.stage("reading the sources", 0);
+    let sides = rayon::join(
+        || sides::as_it_is(context, "base", base.as_ref().unwrap_or(head)),
+        || sides::as_it_is(context, "head", head),
+    );
+    let sides = [sides.0?, sides.1?];
+    let policy = match context.check(&finding.suite) {
+        Ok(_) => Policy::of(context, Config::default())?,
+        Err(_) => {
+            let local =
+                named_config.or(file.config.as_deref()).map(|path| Local::find(context, Some(path))).transpose()?;
+            Policy::choose(context, local.flatten(), true, &sides, file.approved)?
+        }
+    };
+    let toolchain = match policy.inspection(&finding.suite) {
+        Some(inspection) if !inspection.builds() => Toolchain::without_compilers(),
+        _ => policy.toolchain(&sides, file.cmake_options.clone(), file.platform.clone())?,
+    };
+    context.with_suites(&policy.suites, |context| {
+        work(&Rerun { context, policy: &policy, toolchain: &toolchain, finding, single_tree: base.is_none() }, &sides)
+    })
+}
+
+impl Rerun<'_> {
+    /// Whether only the subject bears on the finding, and not the project around it.
+    pub fn is_of_subject(&self) -> bool {
+        match self.policy.inspection(&self.finding.suite) {
+            Some(inspection) => inspection.builds(),
+            None => self.context.project_suites.iter().all(|suite| suite.script.name != self.finding.suite),
+        }
+    }
+
+    /// All that the case shows. For a check without cases, all that it finds at the same site.
+    pub fn on(&self, sides: &[Resolved; 2]) -> Result<Built<Vec<Finding>>> {
+        let Self { context, finding, .. } = *self;
+        let inspection = self.policy.inspection(&finding.suite);
+        let check = inspection.is_none().then(|| context.check(&finding.suite)).transpose()?;
+        let lack = sides.iter().find_map(|side| side.lack_of_subject(context, "the source"));
+        if let Some(lack) = lack.filter(|_| self.is_of_subject()) {
+            return Err(Error::Usage(lack));
+        }
+        if let Some(inspection) = inspection {
+            let inspected = inspect(inspection, &context.scene(sides, self.single_tree, self.toolchain))?;
+            return Ok(inspected.and_then(|mut inspected| {
+                inspected.findings.retain(|other| other.signature.site == finding.signature.site);
+                let failure = inspected.failure.filter(|_| inspected.findings.is_empty());
+                failure.map_or(Ok(inspected.findings), |reason| Err(Failure { reason, log: String::new() }))
+            }));
+        }
+        let check = check.expect("a check is one or the other");
+        let trees = [&sides[0].tree(context, "base")?, &sides[1].tree(context, "head")?];
+        let mut probes = Probes::new(context, self.toolchain, BTreeSet::new());
+        probes.build(&trees, &[check])?;
+        let helper = probes.supply_helper(check, trees[1])?;
+        let shown = probes.widening(|probes| {
+            Ok(helper.clone().and_then(|()| probes.pair(trees, check)).map(|sides| check.replay(finding, &sides)))
+        });
+        probes.clear();
+        shown
+    }
+}

@@ -1,0 +1,193 @@
+//! `verify`: is this evidence whole, current and sufficient? What it had to contain comes from git, never from itself.
+
+mod consistency;
+mod independence;
+mod rerun;
+mod sufficiency;
+
+use crate::output::Output;
+use crate::policy::Local;
+use crate::receipts::Receipts;
+use crate::review::{Review, review};
+use crate::sides::{self, Fork};
+use crate::{Audit, Context, Error, Result, Trees};
+use pinproof_reports::{Evidence, Side, Verdict};
+use pinproof_scratch::git::Repository;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+const NO_PROOF: &str =
+    "verify cannot detect forgery: it trusts the results in the evidence. --rerun computes them again";
+
+pub struct Verification {
+    /// The file or its folder; by default, the last run's.
+    pub evidence: Option<PathBuf>,
+    pub rerun: bool,
+    /// Whether the auditor must be someone other than the authors.
+    pub independent: bool,
+    /// Authors beside those of the commits, such as the pull request's.
+    pub authors: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Verified {
+    /// Whether the evidence stands. Its verdict then holds for this head and base.
+    pub verified: bool,
+    /// The evidence's own if it stands, else `blocked`.
+    pub verdict: Verdict,
+    pub head: Side,
+    pub refusals: Vec<Refusal>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Refusal {
+    pub kind: Flaw,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Flaw {
+    Dirty,
+    Stale,
+    Partial,
+    Contradictory,
+    NotIndependent,
+    NotReproduced,
+}
+
+#[derive(Default)]
+struct Remarks {
+    refusals: Vec<Refusal>,
+    notes: Vec<String>,
+}
+
+impl Remarks {
+    fn refuse(&mut self, kind: Flaw, reason: impl Into<String>) {
+        self.refusals.push(Refusal { kind, reason: reason.into() });
+    }
+}
+
+/// `request` is the audit that the caller would run.
+pub fn verify(context: &Context, request: &Audit, verification: &Verification) -> Result<Verified> {
+    let file = match &verification.evidence {
+        Some(named) => Output::evidence_at(named),
+        None => Output::evidence_at(&Output::of_last_audit(request.out.as_deref(), context.cache)?),
+    };
+    let (evidence, folder) = (Output::read_evidence(&file)?, file.parent().unwrap_or(Path::new(".")));
+    let mut remarks = Remarks::default();
+    consistency::check(&evidence, &Receipts::around(folder), &mut remarks);
+    for (role, _) in [("base", evidence.base.as_ref()), ("head", Some(&evidence.head))]
+        .iter()
+        .filter(|(_, side)| side.is_some_and(|side| side.dirty))
+    {
+        remarks
+            .refuse(Flaw::Dirty, format!("its {role} had edits that were not committed; commit them and audit again"));
+    }
+    match (&evidence.base, &evidence.asked) {
+        (Some(base), Some(asked)) => {
+            let trees = trees_today(context, request, base, &evidence, &mut remarks)?;
+            // Without a rerun, the evidence's word on what was approved is as good as its word on the results.
+            let approve = request.approve.clone().or(asked.approve.clone().filter(|_| !verification.rerun));
+            if let Some(trees) =
+                trees.filter(|_| remarks.refusals.iter().all(|refusal| refusal.kind == Flaw::Contradictory))
+            {
+                review(context, &Audit { trees, approve, ..request.clone() }, |review| {
+                    check_base(review, base, &evidence, &mut remarks);
+                    if remarks.refusals.iter().all(|refusal| refusal.kind != Flaw::Stale) {
+                        sufficiency::check(review, &evidence, asked, &mut remarks)?;
+                    }
+                    independence::check(review, &evidence, verification, &mut remarks)?;
+                    let is_due = verification.rerun && remarks.refusals.is_empty();
+                    if is_due { rerun::check(review, &evidence, asked, &mut remarks) } else { Ok(()) }
+                })?;
+            }
+        }
+        _ => remarks.refuse(
+            Flaw::Partial,
+            "it is not from `pinproof audit`, or from a version that did not record what was asked",
+        ),
+    }
+    let Remarks { refusals, mut notes } = remarks;
+    notes.extend((!verification.rerun).then(|| NO_PROOF.into()));
+    let verdict = if refusals.is_empty() { evidence.verdict } else { Verdict::Blocked };
+    Ok(Verified { verified: refusals.is_empty(), verdict, head: evidence.head, refusals, notes })
+}
+
+fn name(side: &Side) -> &str {
+    let name = side.commit.as_ref().unwrap_or(&side.tree);
+    name.get(..12).unwrap_or(name)
+}
+
+/// The sides that the evidence has to be about, if head is still its own. They are the caller's, or those of this
+/// checkout. Only where there is neither are the evidence's own sources read again.
+fn trees_today(
+    context: &Context,
+    request: &Audit,
+    then: &Side,
+    evidence: &Evidence,
+    remarks: &mut Remarks,
+) -> Result<Option<Trees>> {
+    let Trees::Two { base, head } = &request.trees else { unreachable!("verify takes two trees") };
+    let is_in_repository = Repository::around(Path::new(".")).is_some();
+    let named = head.clone().or((!is_in_repository).then(|| evidence.head.source.clone()));
+    let source = sides::head_source(&named)?;
+    let today = sides::resolve(context, "--head", &source)?;
+    if let Some(path) = today.first_edit()?.filter(|_| !evidence.head.dirty) {
+        remarks.refuse(
+            Flaw::Stale,
+            format!("{path} has been edited since; commit it and audit again, or name the commit with --head"),
+        );
+    }
+    if evidence.head.commit != today.record.commit
+        || (today.record.commit.is_none() && evidence.head.tree != today.record.tree)
+    {
+        let (was, is) = (name(&evidence.head), name(&today.record));
+        remarks.refuse(
+            Flaw::Stale,
+            format!("head has moved: the evidence is for {was}, and head is {is}; audit again with --since"),
+        );
+        return Ok(None);
+    }
+    // The commit, and not the checkout with what has been left in it since.
+    let head = if named.is_none() { today.record.commit.clone() } else { named };
+    let local = Local::find(context, request.config.as_deref())?;
+    let base = match Fork::find(context, &source, request.onto.as_deref(), local.as_ref()) {
+        _ if base.is_some() => base.clone(),
+        Ok(fork) if Some(&fork.commit) == today.record.commit.as_ref() => Some(then.source.clone()),
+        Ok(fork) if then.commit.as_ref() == Some(&fork.onto.commit) => Some(fork.onto.commit),
+        Ok(_) => None,
+        Err(cause) if evidence.onto.is_some() || request.onto.is_some() => return Err(cause),
+        Err(_) => Some(then.source.clone()),
+    };
+    if base.as_ref() == Some(&then.source) {
+        sides::parse("the evidence's base", &then.source)
+            .map_err(|cause| Error::Usage(format!("{cause}; name it with --base")))?;
+    }
+    Ok(Some(Trees::Two { base, head }))
+}
+
+fn check_base(review: &Review, then: &Side, evidence: &Evidence, remarks: &mut Remarks) {
+    let [base, head] = review.sides.each_ref().map(|side| &side.record);
+    let audited = evidence.onto.as_ref().map(|onto| &onto.commit);
+    match &review.onto {
+        Some(onto) if audited != Some(&onto.commit) && then.commit.as_ref() != Some(&onto.commit) => {
+            let was = audited.map_or(name(then), |commit| commit.get(..12).unwrap_or(commit));
+            remarks.refuse(
+                Flaw::Stale,
+                format!("{} has moved from {was} to {:.12}; audit again with --since", onto.name, onto.commit),
+            );
+        }
+        _ if then.commit != base.commit || (base.commit.is_none() && then.tree != base.tree) => {
+            remarks.refuse(
+                Flaw::Stale,
+                format!("the evidence is against {}, and base is {}; name another with --base", name(then), name(base)),
+            );
+        }
+        _ if (&then.tree, &evidence.head.tree) != (&base.tree, &head.tree) => {
+            remarks.refuse(Flaw::Contradictory, "its tree hashes are not those of its commits");
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,126 @@
+//! Whether evidence holds all that an audit of this change has to.
+
+use super::{Flaw, Remarks};
+use crate::Result;
+use crate::acceptance::Acceptances;
+use crate::reach::{Coverage, is_prose};
+use crate::review::{Review, without_compilers};
+use crate::selection::{Choice, Choices};
+use pinproof_project::config::any_matches;
+use pinproof_reports::{Asked, Evidence, GUARDS, GateKind, SuiteStatus};
+use std::collections::BTreeSet;
+
+pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut Remarks) -> Result<()> {
+    let choices = review.choose(&without_compilers(&review.request.platform), |_| false)?;
+    let gaps = [
+        options(review, evidence, asked),
+        suites(&choices, evidence),
+        gates(review, &choices, evidence)?,
+        reach(review, evidence),
+    ];
+    gaps.concat().into_iter().for_each(|gap| remarks.refuse(Flaw::Partial, gap));
+
+    let budgets = [
+        asked.cases.map(|cases| format!("--cases {cases}")),
+        asked.seconds.map(|seconds| format!("--time {seconds}s")),
+    ];
+    remarks.notes.extend(budgets.into_iter().flatten().map(|budget| format!("the audit ran with {budget}")));
+    remarks.notes.extend(asked.approve.iter().map(|commit| format!("the audit ran with --approve {commit}")));
+    let accepted = evidence.findings.iter().filter(|finding| finding.accepted).count();
+    remarks.notes.extend((accepted > 0).then(|| format!("{accepted} of its findings are accepted")));
+    Ok(())
+}
+
+fn options(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
+    let (request, environment) = (review.request, &evidence.environment);
+    let is_smaller = |least: u64| asked.seconds.is_some() || asked.cases.is_some_and(|cases| cases < least);
+    let inputs = request.inputs.iter().map(|path| path.display().to_string());
+    let gaps = [
+        (
+            asked.policy != review.policy.id.to_string(),
+            "it was made under another pinproof.toml than counts here; name that with --config",
+        ),
+        (
+            !asked.ops.is_empty() && (request.ops.is_empty() || request.ops.iter().any(|op| !asked.ops.contains(op))),
+            "--op narrowed its kernels",
+        ),
+        (request.exact && !evidence.exact, "it was made without --exact"),
+        (request.budget.cases.is_some_and(is_smaller), "it was made with fewer cases than --cases asks for"),
+        (inputs.into_iter().any(|path| !asked.inputs.contains(&path)), "it was made without these --inputs"),
+        (
+            asked.cmake_args != request.cmake_args,
+            "it was made with other --cmake-arg options; pass the same to accept that",
+        ),
+        (
+            (&environment.target, &environment.device) != (&request.platform.target, &request.platform.device),
+            "it was made for another --target or --device; pass the same to accept that",
+        ),
+    ];
+    gaps.into_iter().filter(|(is_gap, _)| *is_gap).map(|(_, gap)| gap.into()).collect()
+}
+
+fn suites(choices: &Choices, evidence: &Evidence) -> Vec<String> {
+    let gap = |(name, choice): (&str, &Choice)| {
+        let report = evidence.suites.iter().find(|report| report.name == name);
+        let reason = match (choice, report.map(|report| (report.status, report.input_hashes.is_some()))) {
+            (_, Some((SuiteStatus::Failed, _))) => return None,
+            (Choice::Idle(due), _) if due.status == SuiteStatus::Failed => &due.reason,
+            (Choice::Idle(_), None) => return Some(format!("the suite {name} is not listed")),
+            (Choice::Idle(_), _) | (_, Some((SuiteStatus::Ran, _))) => return None,
+            (Choice::Unsure, Some((SuiteStatus::Unchanged, true))) => return None,
+            (_, Some((SuiteStatus::NotApplicable, _))) if name == GUARDS => return None,
+            (Choice::Due(reason), _) => reason,
+            (Choice::Unsure, _) => "it may be built from files that changed",
+        };
+        Some(format!("the suite {name} did not run, and had to: {reason}"))
+    };
+    choices.named().filter_map(gap).collect()
+}
+
+fn gates(review: &Review, choices: &Choices, evidence: &Evidence) -> Result<Vec<String>> {
+    let is_approved = review.request.approve.is_some();
+    let approvals =
+        [review.approvals(), Acceptances::load()?.gates(review.sides, &evidence.findings, is_approved)?].concat();
+    let declared = choices.gates.iter().map(|(gate, _)| (&gate.name, gate.kind(), gate.after_merge));
+    let due = approvals.iter().map(|gate| (&gate.name, gate.kind, false)).chain(declared);
+    let lacking = due.filter(|due| evidence.gates.iter().all(|own| (&own.name, own.kind, own.after_merge) != *due));
+    let mut gaps: Vec<String> = lacking.map(|(name, ..)| format!("the gate {name} is missing")).collect();
+    let expected = evidence.gates.iter().filter(|gate| gate.kind == GateKind::ExpectedFix).count();
+    gaps.extend(
+        (evidence.asked.iter().any(|asked| asked.expect_fixed.len() != expected))
+            .then(|| "a gate of --expect-fixed is missing".into()),
+    );
+    Ok(gaps)
+}
+
+/// Which files a suite examined only a run can tell. Here it is checked that some suite or gate could have.
+fn reach(review: &Review, evidence: &Evidence) -> Vec<String> {
+    let has_run =
+        |name: &str| evidence.suites.iter().any(|suite| suite.name == name && suite.status == SuiteStatus::Ran);
+    let folder = review.sides[1].snapshot.subject_folder.as_deref();
+    let may_run = |path: &String| {
+        let by_suite = review.context.checks.iter().filter(|check| has_run(check.name())).any(|check| {
+            match review.context.project_suite(*check) {
+                Some(suite) => suite.script.definition.is_about(path),
+                None => {
+                    folder.and_then(|folder| path.strip_prefix(folder)).is_some_and(|inner| check.may_read(inner))
+                        || evidence.environment.device.is_some()
+                }
+            }
+        });
+        let stands = |name: &str| evidence.gates.iter().any(|gate| gate.name == name && !gate.after_merge);
+        by_suite || review.policy.gates.iter().any(|gate| any_matches(&gate.paths, path) && stands(&gate.name))
+    };
+    let has_inspected = review.policy.inspections.iter().any(|check| has_run(check.name()));
+    let uncovered: BTreeSet<&String> = evidence.uncovered.iter().collect();
+    let hidden = review.changed.iter().find(|path| !uncovered.contains(path) && !has_inspected && !may_run(path));
+    let files: BTreeSet<String> = review.changed.iter().filter(|path| !uncovered.contains(path)).cloned().collect();
+    let has_run_some = review.changed.iter().any(|path| !is_prose(path) && may_run(path))
+        || (has_inspected && review.request.names_suites());
+    let is_unexamined = review.change.is_unexamined(&Coverage { files, has_run_some }) && !evidence.change_unexamined;
+    let gaps = [
+        hidden.map(|path| format!("{path} changed, and is neither examined nor listed as uncovered")),
+        is_unexamined.then(|| "code changed that none of its suites or gates examines".into()),
+    ];
+    gaps.into_iter().flatten().collect()
+}

@@ -1,0 +1,300 @@
+//! The options of the commands that judge trees, and the requests that they make.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use pinproof_audit::{Attestation, Audit, Mutation, Selection, Trees, Verification};
+use pinproof_core::{Budget, Check as _};
+use pinproof_reports::GUARDS;
+use pinproof_scratch::build::Platform;
+use pinproof_suites::kernels::{Kernels, Op};
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct AuditArguments {
+    #[command(flatten)]
+    change: ChangeArguments,
+    /// Say which findings of this earlier evidence are gone, and reuse the results whose inputs are identical
+    #[arg(long, value_name = "EVIDENCE")]
+    since: Option<PathBuf>,
+    /// Block unless the change fixes these findings: id prefixes from earlier runs, or their files
+    #[arg(long, value_name = "FINDING", num_args = 1..)]
+    expect_fixed: Vec<String>,
+    /// Who runs the audit [default: git's user]
+    #[arg(long, value_name = "NAME", env = "PINPROOF_AUDITOR", value_parser = NonEmptyStringValueParser::new())]
+    auditor: Option<String>,
+    /// Say which suites and gates would run and why, and run none
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct VerifyArguments {
+    /// The file or its folder [default: the last audit's]
+    evidence: Option<PathBuf>,
+    /// Run the audit again, and refuse evidence that hides anything it shows
+    #[arg(long)]
+    rerun: bool,
+    /// Require an auditor who is no author of the change's commits
+    #[arg(long)]
+    independent: bool,
+    /// One more author, such as the pull request's. Implies --independent
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    author: Vec<String>,
+    #[command(flatten)]
+    change: ChangeArguments,
+}
+
+#[derive(Args)]
+pub struct AttestArguments {
+    /// A gate of pinproof.toml that has `receipt`
+    gate: String,
+    /// The logs and results of the run. They are hashed and copied
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Record a failure
+    #[arg(long)]
+    fail: bool,
+    /// Who attests it [default: git's user]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// What was run, and on what
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    /// What was tested [default: the commit that is checked out]
+    #[arg(long, value_name = "SRC")]
+    head: Option<String>,
+    /// The project's gates, in place of those in the tree
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The folder of the audit [default: the last audit's]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct ChangeArguments {
+    /// The baseline [default: head's merge base with the default branch]
+    #[arg(long, value_name = "SRC")]
+    base: Option<String>,
+    /// The candidate [default: the working tree]
+    #[arg(long, value_name = "SRC")]
+    head: Option<String>,
+    /// The branch that head is to be merged into [default: pinproof.toml's `base`, or the default branch]
+    #[arg(long, value_name = "BRANCH")]
+    onto: Option<String>,
+    /// Run every suite, also those whose inputs did not change
+    #[arg(long, conflicts_with = "suite")]
+    full: bool,
+    /// Let `fixed` and `benign` findings block too
+    #[arg(long)]
+    exact: bool,
+    /// Count the acceptances and the changes to suites in this commit of head
+    #[arg(long, value_name = "SHA")]
+    approve: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct CheckArguments {
+    /// The tree [default: the working tree]
+    #[arg(value_name = "SRC")]
+    tree: Option<String>,
+    /// Write or update a runtime-dispatch evidence file from the kernels' measurements
+    #[arg(long, value_name = "FILE")]
+    pub dispatch_evidence: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct MutateArguments {
+    /// Mutate the lines that differ from this [default: head's merge base with the default branch]
+    #[arg(long, value_name = "SRC")]
+    base: Option<String>,
+    /// The tree to mutate [default: the working tree]
+    #[arg(long, value_name = "SRC")]
+    head: Option<String>,
+    /// Mutate these files, folders or globs whole, and need no base
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    file: Vec<String>,
+    /// Mutate only the functions that have one of these in their name
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    function: Vec<String>,
+    /// A shell command that passes on the unchanged code, and kills a mutant by failing
+    #[arg(long, value_name = "CMD", value_parser = NonEmptyStringValueParser::new())]
+    test: Option<String>,
+    /// More of your environment's variables for that command
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    env: Vec<String>,
+    /// Try only this many mutants, drawn by the seed
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// Build each mutant by itself, with no run-time switch
+    #[arg(long)]
+    rebuild: bool,
+    /// Run only the cases that an audit would, and search for no others
+    #[arg(long)]
+    no_search: bool,
+    /// Count the changes to pinproof.toml in this commit of head
+    #[arg(long, value_name = "SHA")]
+    approve: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+struct RunArguments {
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, abi, pins, guards, and the project's own
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    suite: Vec<String>,
+    /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    inputs: Vec<PathBuf>,
+    /// The project's suites, in place of those in the trees
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Chooses the generated cases
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Generated cases for each suite [default: the suite's own number]
+    #[arg(long, value_name = "N")]
+    cases: Option<NonZeroU64>,
+    /// Generate cases for this long in each suite, such as 90s or 5m
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+    /// An option for both sides' CMake, such as -DGGML_NATIVE=OFF
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    cmake_arg: Vec<String>,
+    /// Run only these ops of the kernels suite, such as flash_attn_ext
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    op: Vec<Op>,
+    /// Compile for another processor, such as aarch64-linux-gnu
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Start the probes with this command, such as qemu-aarch64
+    #[arg(long, value_name = "CMD")]
+    runner: Option<String>,
+    /// Run the kernels on this ggml device, such as CUDA0 or BLAS [default: CPU]
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    /// Where the evidence goes [default: pinproof-out/COMMAND]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl RunArguments {
+    /// `is_for_kernels` if an option was given that only that suite reads.
+    fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
+        let device = self.device.clone().filter(|device| !device.eq_ignore_ascii_case("cpu"));
+        let is_for_kernels = is_for_kernels || !self.op.is_empty() || device.is_some();
+        let (guards, named): (Vec<String>, _) =
+            self.suite.iter().map(|name| name.trim().into()).partition(|name| name == GUARDS);
+        let kernels = Kernels.name().to_owned();
+        let selection = match otherwise {
+            Selection::Touched if named.is_empty() && is_for_kernels => Selection::Named(vec![kernels]),
+            _ if named.is_empty() => otherwise,
+            _ => {
+                ensure!(
+                    !is_for_kernels || named.contains(&kernels),
+                    "--op, --device and --dispatch-evidence are for the kernels suite, which --suite leaves out"
+                );
+                Selection::Named(named)
+            }
+        };
+        Ok(Audit {
+            trees,
+            onto: None,
+            selection,
+            guards: !guards.is_empty(),
+            inputs: self.inputs.clone(),
+            seed: self.seed,
+            budget: Budget { cases: self.cases.map(u64::from), time: self.time },
+            exact: false,
+            approve: None,
+            cmake_args: self.cmake_arg.clone(),
+            platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device },
+            ops: self.op.iter().map(|op| op.name().into()).collect(),
+            config: self.config.clone(),
+            out: self.out.clone(),
+            auditor: None,
+            since: None,
+            expect_fixed: Vec::new(),
+        })
+    }
+}
+
+impl AuditArguments {
+    pub fn request(&self) -> Result<Audit> {
+        let (since, expect_fixed, auditor) = (self.since.clone(), self.expect_fixed.clone(), self.auditor.clone());
+        Ok(Audit { since, expect_fixed, auditor, ..self.change.request()? })
+    }
+}
+
+impl VerifyArguments {
+    pub fn request(&self) -> Result<(Audit, Verification)> {
+        let (evidence, authors) = (self.evidence.clone(), self.author.clone());
+        let independent = self.independent || !authors.is_empty();
+        Ok((self.change.request()?, Verification { evidence, rerun: self.rerun, independent, authors }))
+    }
+}
+
+impl AttestArguments {
+    pub fn request(&self) -> Attestation {
+        Attestation {
+            gate: self.gate.clone(),
+            files: self.files.clone(),
+            passed: !self.fail,
+            author: self.by.clone(),
+            note: self.note.clone(),
+            head: self.head.clone(),
+            config: self.config.clone(),
+            out: self.out.clone(),
+        }
+    }
+}
+
+impl ChangeArguments {
+    fn request(&self) -> Result<Audit> {
+        let trees = Trees::Two { base: self.base.clone(), head: self.head.clone() };
+        let request = self.run.request(trees, if self.full { Selection::All } else { Selection::Touched }, false)?;
+        Ok(Audit { onto: self.onto.clone(), exact: self.exact, approve: self.approve.clone(), ..request })
+    }
+}
+
+impl MutateArguments {
+    pub fn request(&self) -> Result<(Audit, Mutation)> {
+        ensure!(self.run.time.is_none(), "--time would make statuses depend on the machine; use --cases or --sample");
+        let trees = match (self.base.clone(), self.head.clone()) {
+            (None, head) if !self.file.is_empty() => Trees::One(head),
+            (base, head) => Trees::Two { base, head },
+        };
+        let mutation = Mutation {
+            files: self.file.clone(),
+            functions: self.function.clone(),
+            test: self.test.clone(),
+            env: self.env.clone(),
+            sample: self.sample,
+            rebuilds: self.rebuild,
+            searches: !self.no_search,
+        };
+        Ok((Audit { approve: self.approve.clone(), ..self.run.request(trees, Selection::Touched, false)? }, mutation))
+    }
+}
+
+impl CheckArguments {
+    /// With one tree, every suite counts as touched.
+    pub fn request(&self) -> Result<Audit> {
+        let request =
+            self.run.request(Trees::One(self.tree.clone()), Selection::Touched, self.dispatch_evidence.is_some())?;
+        ensure!(!request.guards, "`guards` is about a change; for one tree, use `pinproof mutate --file`");
+        Ok(request)
+    }
+
+    pub fn ops(&self) -> &[Op] {
+        &self.run.op
+    }
+}

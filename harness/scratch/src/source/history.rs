@@ -1,0 +1,22 @@
+//! Where the commits before a source's own are.
+
+use super::Snapshot;
+use super::origin::Origin;
+use crate::git::Repository;
+use crate::{Cache, Error, Result};
+
+impl Snapshot {
+    /// The source's repository, with its history back to `since`. Only our copy of a remote is ever fetched into.
+    pub fn history(&self, since: &str, cache: &Cache) -> Result<Repository> {
+        match self.origins.last() {
+            Some((_, Origin::Commit { repository, commit, url: Some(url) })) if !repository.descends(commit, since) => {
+                Repository::fetch(url, &format!("{commit}^0"), cache).map(|(repository, _)| repository)
+            }
+            _ => self.repository().cloned().ok_or_else(|| Error::Source("an archive has no history".into())),
+        }
+    }
+
+    pub fn subject_history(&self, _base: &str, _head: &str, _cache: &Cache) -> Result<Repository> {
+        self.origins[0].1.repository().cloned().ok_or_else(|| Error::Source("an archive has no history".into()))
+    }
+}
