@@ -1,5 +1,10 @@
 //! Reading git repositories through the git program. Only repositories in the cache are written to.
 
+mod blobs;
+mod history;
+
+pub use history::{Distance, Extent, History};
+
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result, registry::without_credentials};
 use std::ffi::OsStr;
 use std::fs::{self, File};

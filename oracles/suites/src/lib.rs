@@ -4,6 +4,7 @@ pub mod grammar;
 pub mod kernels;
 pub mod loader;
 pub mod naming;
+pub mod pins;
 pub mod sampler;
 
 use pinproof_core::{Check, Inspection};
@@ -18,6 +19,6 @@ pub fn domain_of(script: &Script) -> pinproof_scratch::Result<Option<Box<dyn Dom
 }
 
 /// The checks that generate no cases, for a project with these pins.
-pub fn inspections(_pins: &[Pin]) -> Vec<Box<dyn Inspection>> {
-    Vec::new()
+pub fn inspections(declared: &[Pin]) -> Vec<Box<dyn Inspection>> {
+    vec![Box::new(pins::Pins { declared: declared.to_vec() })]
 }

@@ -10,6 +10,7 @@ mod loader;
 mod mutate;
 mod naming;
 mod outcomes;
+mod pins;
 mod platforms;
 mod probes;
 mod project;

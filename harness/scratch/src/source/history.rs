@@ -15,8 +15,4 @@ impl Snapshot {
             _ => self.repository().cloned().ok_or_else(|| Error::Source("an archive has no history".into())),
         }
     }
-
-    pub fn subject_history(&self, _base: &str, _head: &str, _cache: &Cache) -> Result<Repository> {
-        self.origins[0].1.repository().cloned().ok_or_else(|| Error::Source("an archive has no history".into()))
-    }
 }

@@ -3,12 +3,15 @@
 mod archive;
 mod checkout;
 mod folder;
+mod gitlink;
 mod history;
 mod origin;
+mod skim;
 mod spec;
 mod submodule;
 
 pub use folder::OUTPUT_MARKER;
+pub use gitlink::{Checkout, Gitlink};
 pub use spec::Source;
 
 use crate::git::Repository;

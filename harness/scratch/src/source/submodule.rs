@@ -47,17 +47,9 @@ pub fn search(origin: &Origin, files: &Manifest, subject: &dyn Subject, cache: &
     first_failure.map_or(Ok(None), Err)
 }
 
-fn repository_of(origin: &Origin) -> Option<&Repository> {
-    match origin {
-        Origin::Folder { checkout, .. } => checkout.as_ref(),
-        Origin::Commit { repository, .. } => Some(repository),
-        Origin::Archive(_) => None,
-    }
-}
-
 /// What `.gitmodules` says of the submodule at `path`. The repository's own setting overrides the URL.
 pub fn declaration(origin: &Origin, files: &Manifest, path: &str, cache: &Cache) -> Result<Declaration> {
-    let (Some(repository), Some(entry)) = (repository_of(origin), files.0.get(".gitmodules")) else {
+    let (Some(repository), Some(entry)) = (origin.repository(), files.0.get(".gitmodules")) else {
         return Ok(Declaration::default());
     };
     origin.copy(&files.filtered(|path| path == ".gitmodules"), cache)?;
@@ -80,19 +72,27 @@ pub fn open(parent: &Origin, path: &str, commit: ContentId, declared: &Declarati
         return Ok(Origin::folder(&folder));
     }
     let commit = commit.to_string();
-    let repository = repository_of(parent).expect("only git lists submodules");
-    let module = repository.text(&["rev-parse", "--git-path", &format!("modules/{}", declared.name)])?;
-    let checkout = Repository::at(&repository.folder.join(path));
-    let clones = checkout.into_iter().chain([Repository { folder: repository.folder.join(module) }]);
-    if let Some(clone) = clones.into_iter().find(|clone| clone.commit(&commit).is_some()) {
+    let repository = parent.repository().expect("only git lists submodules");
+    if let Some(clone) = clones(repository, path, declared)?.into_iter().find(|clone| clone.commit(&commit).is_some()) {
         return Ok(Origin::Commit { repository: clone, commit, url: None });
     }
-    if declared.url.is_empty() {
+    let Some(url) = url(parent, repository, declared) else {
         return Err(Error::Source(format!("commit {commit} is not here, and .gitmodules gives no URL for it")));
-    }
-    let url = absolute_url(parent, repository, &declared.url);
+    };
     let (repository, commit) = Repository::fetch(&url, &commit, cache)?;
     Ok(Origin::Commit { repository, commit, url: Some(url) })
+}
+
+/// The submodule's checkout, and the git data that its parent keeps for it.
+pub fn clones(parent: &Repository, path: &str, declared: &Declaration) -> Result<Vec<Repository>> {
+    let module =
+        parent.folder.join(parent.text(&["rev-parse", "--git-path", &format!("modules/{}", declared.name)])?);
+    let kept = module.join("HEAD").exists().then_some(Repository { folder: module });
+    Ok(Repository::at(&parent.folder.join(path)).into_iter().chain(kept).collect())
+}
+
+pub fn url(parent: &Origin, repository: &Repository, declared: &Declaration) -> Option<String> {
+    (!declared.url.is_empty()).then(|| absolute_url(parent, repository, &declared.url))
 }
 
 /// git reads a URL that starts with `./` or `../` as relative to the parent's remote.
