@@ -4,6 +4,7 @@
 pub mod backends;
 mod ggml;
 mod gguf;
+pub mod interface;
 mod layout;
 mod recipe;
 pub mod vocabulary;

@@ -1,5 +1,6 @@
 //! The built-in suites. Each folder holds one suite's case, generator, references, judge and probe.
 
+pub mod abi;
 pub mod grammar;
 pub mod kernels;
 pub mod loader;
@@ -20,5 +21,5 @@ pub fn domain_of(script: &Script) -> pinproof_scratch::Result<Option<Box<dyn Dom
 
 /// The checks that generate no cases, for a project with these pins.
 pub fn inspections(declared: &[Pin]) -> Vec<Box<dyn Inspection>> {
-    vec![Box::new(pins::Pins { declared: declared.to_vec() })]
+    vec![Box::new(pins::Pins { declared: declared.to_vec() }), Box::new(abi::Abi)]
 }

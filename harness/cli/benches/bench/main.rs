@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod abi;
 mod guards;
 mod kernels;
 mod project;
@@ -16,6 +17,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("cold", speed::cold),
     ("again", speed::again),
     ("memory", speed::memory),
+    ("abi", abi::against_abidiff),
     ("throughput", throughput::compare),
     ("faults", recall::faults),
     ("seeds", recall::seeds),

@@ -1,5 +1,6 @@
 //! The real binary on real llama.cpp trees, which come from the registries and are built into a shared cache.
 
+mod abi;
 mod bump;
 mod faults;
 mod fork;

@@ -5,6 +5,7 @@
 
 mod compile;
 mod configure;
+mod generated;
 mod inputs;
 mod link;
 mod platform;

@@ -1,0 +1,9 @@
+//! As much of C and C++ as it takes to tell declarations apart. What they mean is left to the compiler.
+
+mod items;
+mod preprocessed;
+mod tokens;
+
+pub use items::{Form, Item, parameter_names};
+pub use preprocessed::{Macro, Preprocessed};
+pub use tokens::{Lexed, Token, closing, joined, lex};
