@@ -242,6 +242,8 @@ fn a_copy_that_cannot_be_read_fails_closed() {
     let app = App::new("");
     let evidence = app.audit(103, || app.place.edit(BACKEND, &app.commit_of(103), "master"));
     assert_eq!(blocking(&evidence), [format!("regressed floats {BACKEND}:2")]);
+    app.audit(103, || app.place.edit(MANIFEST, &app.commit_of(103), "master"));
+    assert_eq!(blocking(&app.place.evidence("check --suite pins")), [format!("regressed floats {MANIFEST}:3")]);
     let evidence = app.audit(103, || std::fs::remove_file(app.place.path(MANIFEST)).unwrap());
     assert!(blocking(&evidence).contains(&format!("regressed gone {MANIFEST}")));
     let evidence =

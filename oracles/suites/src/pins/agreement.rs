@@ -88,10 +88,9 @@ impl Settled<'_> {
         let files: BTreeSet<&str> = lost.iter().copied().chain(kept).map(|copy| copy.place.file.as_str()).collect();
         let documents = library.open(self.survey.snapshot, |path| files.contains(path))?;
         let is_reported = |path: &str| {
-            self.survey
-                .problems
-                .iter()
-                .any(|problem| problem.blinds && problem.inputs.iter().any(|input| input == path))
+            self.survey.problems.iter().any(|problem| {
+                (problem.blinds || problem.check == "manifest") && problem.inputs.iter().any(|input| input == path)
+            })
         };
         let was_readable = |path: &str| base.survey.documents.get(path).is_some_and(|document| document.flaw.is_none());
         let broken = documents.iter().filter(|(path, _)| was_readable(path) && !is_reported(path));

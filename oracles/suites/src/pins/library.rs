@@ -89,5 +89,8 @@ impl<'a> Library<'a> {
 }
 
 fn holds_a_pin(documents: &Documents) -> bool {
-    documents.values().flat_map(|document| &document.mentions).any(|mention| mention.standing <= Standing::Likely)
+    documents.iter().any(|(path, document)| {
+        document.mentions.iter().any(|mention| mention.standing <= Standing::Likely)
+            || document.flaw.is_some() && is_manifest(path)
+    })
 }

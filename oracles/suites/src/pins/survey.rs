@@ -1,9 +1,9 @@
 //! Everything that one side says of one pin.
 
-use super::find::{Mention, Standing, is_llama_cpp, is_manifest, read_declared};
+use super::find::{Document, Mention, Standing, is_llama_cpp, is_manifest, read_declared};
 use super::library::{Documents, Library, searched};
 use super::problem::{Problem, whole};
-use super::revision::Revision;
+use super::revision::{Form, Revision};
 use pinproof_project::config::{CopyShape, Pin, PinCopy};
 use pinproof_scratch::git::History;
 use pinproof_scratch::source::{Checkout, Gitlink, Snapshot};
@@ -109,10 +109,8 @@ impl<'a> Survey<'a> {
                 let is_claimed =
                     |mention: &&Mention| claimed.iter().any(|(file, end)| file == path && *end == mention.span.end);
                 survey.mentions.extend(document.mentions.iter().filter(|mention| !is_claimed(mention)).cloned());
-                if let Some(flaw) =
-                    document.flaw.as_ref().filter(|_| is_manifest(path) && !survey.documents.contains_key(path))
-                {
-                    survey.problems.push(unreadable_manifest(path, flaw));
+                if is_manifest(path) && !survey.documents.contains_key(path) {
+                    survey.problems.extend(manifest_problem(path, document));
                 }
             }
             survey.documents.extend(found);
@@ -203,6 +201,16 @@ impl<'a> Survey<'a> {
             None => Ok(History { clones: Vec::new(), urls: self.named_url().into_iter().collect() }),
         }
     }
+}
+
+fn manifest_problem(path: &str, document: &Document) -> Option<Problem> {
+    if let Some(flaw) = &document.flaw {
+        return Some(unreadable_manifest(path, flaw));
+    }
+    let is_commit = |text: &str| Revision::parse(text).is_some_and(|revision| revision.form == Form::Commit);
+    let span = document.values_of("commit").into_iter().find(|span| !is_commit(&document.text[span.clone()]))?;
+    let (title, summary) = (format!("commit in {path} is not a commit"), format!("`{}`", &document.text[span.clone()]));
+    Some(Problem::new("manifest", path, "floats", title, summary).at([&document.place(path, span.start)]))
 }
 
 /// The parser's own words hold a line number, which no observation may.

@@ -101,11 +101,7 @@ impl<'a> Reader<'a> {
         let words = Words::of(name);
         let is_bare = !written.starts_with(['b', 'v']) && revision.form != Form::Commit;
         let is_digits = written.len() < 40 && written.bytes().all(|byte| byte.is_ascii_digit());
-        if (is_bare || is_digits)
-            && !is_sole
-            && !words.names_a_revision()
-            && !self.text[..span.start].ends_with(['@', '-'])
-        {
+        if (is_bare || is_digits) && !is_sole && !words.names_a_revision() && !self.text[..span.start].ends_with('@') {
             return None;
         }
 
@@ -124,7 +120,7 @@ impl<'a> Reader<'a> {
         } else if is_sole {
             (if self.is_manifest { Standing::Manifest } else { Standing::Named }, None)
         } else {
-            self.in_code(name, &words, &Block::around(around, place))
+            self.in_code(name, &words, &around[..place], &Block::around(around, place))
         };
 
         // Other things have numbers and versions too, and far more often.
@@ -155,7 +151,7 @@ impl<'a> Reader<'a> {
         counts.then(|| Mention { place, name: name.into(), revision, standing, url, span })
     }
 
-    fn in_code(&self, name: &str, words: &Words, block: &Block) -> (Standing, Option<String>) {
+    fn in_code(&self, name: &str, words: &Words, before: &str, block: &Block) -> (Standing, Option<String>) {
         let unsure = if words.names_a_revision() { Standing::Named } else { Standing::Loose };
         let is_frozen = |opener: &str| is_bare_key(opener) && Words::of(opener).is_frozen_name();
         if block.opener.is_some_and(is_frozen) || Words::of(block.lines[0]).has_pair(["release", "notes"]) {
@@ -180,11 +176,7 @@ impl<'a> Reader<'a> {
             Standing::Likely
         } else if url.is_some() && is_plain && !block.lines[0].contains("git clone") {
             sure
-        } else if url.is_some()
-            && (is_plain || name.is_empty() && block.lines[0].contains(url.as_deref().unwrap_or_default()))
-        {
-            Standing::Likely
-        } else if url.is_some() && block.lines[0].contains("git ") {
+        } else if url.is_some() && (is_plain || is_fetched(before)) {
             Standing::Likely
         } else if is_plain && self.is_manifest && opener.is_generic() {
             return (sure, repository.filter(|other| other.contains(':')));
@@ -234,6 +226,15 @@ impl<'a> Reader<'a> {
 /// A line such as `"previous": {` or `[control]`.
 fn is_bare_key(line: &str) -> bool {
     !line.trim().trim_end_matches(['{', '[', ' ', '=']).contains([' ', '('])
+}
+
+/// Whether what follows is the revision that a git command or a download gets.
+fn is_fetched(before: &str) -> bool {
+    static FETCH: LazyLock<Regex> = LazyLock::new(|| {
+        let in_url = r"/(?:archive|download|tarball|zipball|tar\.gz)/(?:refs/tags/)?|cpp(?:\.git)?[@#]";
+        pattern(&format!(r#"(?-u)(?:{in_url}|(?:checkout|--detach|--hard| -b|--branch)[ =]+["']?)$"#))
+    });
+    FETCH.is_match(before)
 }
 
 /// A link to a commit or a file is meant to stay.

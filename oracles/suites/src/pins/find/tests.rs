@@ -181,6 +181,7 @@ fn look_alikes() {
             "/*\n LLAMA_CPP_TAG = b9637\n*/\nchar *s = \"<url>/blob/<sha>/a.c\"; int n = 1234567;",
             &[(Frozen, "b9637"), (Frozen, "<sha>")],
         ),
+        ("a.cpp", "help(\"see <url>/pull/1#note-2868343055 or <url>/issues/<short>\");", &[(Loose, "<short>")]),
         ("build-info.h", "#define LLAMA_BUILD_NUMBER 999\n#define LLAMA_COMMIT \"WRAPPER\"", &[(Named, "b999")]),
     ]);
     for path in [
