@@ -75,6 +75,12 @@ impl PartialEq for PinFiles {
 }
 
 impl Pin {
+    /// Whether adding it beside `others` pins can hide something: by freezing a file, by naming another history, or by
+    /// claiming another pin's copy.
+    pub fn can_weaken(&self, others: usize) -> bool {
+        !self.frozen.is_empty() || self.url.is_some() || others > 0 && self.submodule.is_none()
+    }
+
     pub(super) fn read(name: String, written: Written, text: &Text, place: usize) -> Result<Self> {
         let Written { submodule, url, copies, frozen } = written;
         if submodule.is_none() && url.is_none() && copies.is_empty() && frozen.is_empty() {

@@ -12,6 +12,7 @@ mod problem;
 mod revision;
 mod settle;
 mod survey;
+mod target;
 
 use find::Standing;
 use library::{Library, searched};
@@ -20,7 +21,8 @@ use pinproof_project::config::Pin;
 use pinproof_scratch::source::Snapshot;
 use pinproof_scratch::{Cache, Result};
 use settle::{Known, Past, Settled};
-use survey::{Survey, Target, UPSTREAM};
+use survey::Survey;
+use target::{Target, UPSTREAM};
 
 pub const NAME: &str = "pins";
 

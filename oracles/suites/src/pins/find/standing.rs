@@ -131,17 +131,15 @@ impl<'a> Reader<'a> {
             Form::Commit => true,
             Form::Build if !is_bare => true,
             Form::Build if is_sole => is_sure && written.len() > 2,
-            Form::Build => words.has(&["number", "build"]) && written != "0" || is_sure && written.len() > 3,
-            Form::Release if is_bare => is_sure && (is_sole || words.has(&["tag"])),
-            Form::Release => is_sure || words.has(&["tag", "release"]) || line.to_lowercase().contains("llama"),
+            Form::Build => words.has("number build") && written != "0" || is_sure && written.len() > 3,
+            Form::Release if is_bare => is_sure && (is_sole || words.has("tag")),
+            Form::Release => is_sure || words.has("tag release") || line.to_lowercase().contains("llama"),
         };
         let standing = match standing {
             Standing::Frozen => standing,
             _ if is_nix_version => Standing::Firm,
             // `version` beside llama.cpp's name is as often a wrapper's own.
-            Standing::Likely
-                if revision.form == Form::Release && !words.has(&["tag", "release"]) && !name.is_empty() =>
-            {
+            Standing::Likely if revision.form == Form::Release && !words.has("tag release") && !name.is_empty() => {
                 Standing::Named
             }
             _ => standing,
@@ -190,7 +188,7 @@ impl<'a> Reader<'a> {
             && (stem_words.names_llama_cpp() || folder.names_only_llama() && stem_words.names_a_revision())
         {
             Standing::Likely
-        } else if words.has(&["binary", "binaries"]) && stem.to_lowercase().contains("llama") {
+        } else if words.has("binary binaries") && stem.to_lowercase().contains("llama") {
             Standing::Likely
         } else {
             unsure

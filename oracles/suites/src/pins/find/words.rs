@@ -1,138 +1,29 @@
 //! What the words of a name or a path say of the revision under it.
 
+use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
+
 /// What a name of a revision ends with.
-const REVISION: &[&str] = &[
-    "branch", "build", "commit", "hash", "head", "id", "number", "pin", "ref", "release", "rev", "revision", "sha",
-    "sha1", "tag", "ver", "version",
-];
+const REVISION: &str = "branch build commit hash head id number pin ref release rev revision sha sha1 tag ver \
+    version";
 /// These change nothing in what a name means.
-const NEUTRAL: &[&str] = &[
-    "bundled",
-    "const",
-    "current",
-    "default",
-    "expected",
-    "full",
-    "get",
-    "git",
-    "github",
-    "info",
-    "json",
-    "k",
-    "lock",
-    "manifest",
-    "native",
-    "pinned",
-    "pins",
-    "short",
-    "source",
-    "src",
-    "submodule",
-    "upstream",
-    "vendored",
-];
+const NEUTRAL: &str = "bundled const current default expected full get git github info json k lock manifest native \
+    pinned pins short source src submodule upstream vendored";
 /// A name with one of these records the past, or an experiment.
-const FROZEN: &[&str] = &[
-    "after",
-    "baseline",
-    "before",
-    "candidate",
-    "control",
-    "example",
-    "fake",
-    "frozen",
-    "golden",
-    "legacy",
-    "max",
-    "maximum",
-    "min",
-    "minimum",
-    "notes",
-    "old",
-    "prev",
-    "previous",
-    "since",
-    "test",
-];
+const FROZEN: &str = "after baseline before candidate control example fake frozen golden legacy max maximum min \
+    minimum notes old prev previous since test";
 /// Files and folders that record the past, or an experiment.
-const FROZEN_PATHS: &[&str] = &[
-    "adr",
-    "adrs",
-    "archive",
-    "archived",
-    "archives",
-    "baseline",
-    "baselines",
-    "blog",
-    "changelog",
-    "changelogs",
-    "changes",
-    "changeset",
-    "decisions",
-    "evidence",
-    "experiment",
-    "experiments",
-    "fixture",
-    "fixtures",
-    "golden",
-    "history",
-    "news",
-    "notes",
-    "patches",
-    "plan",
-    "plans",
-    "postmortem",
-    "results",
-    "rfc",
-    "rfcs",
-    "roadmap",
-    "snapshots",
-    "test",
-    "testdata",
-    "tests",
-    "versioned",
-];
+const FROZEN_PATHS: &str = "adr adrs archive archived archives baseline baselines blog changelog changelogs \
+    changes changeset decisions evidence experiment experiments fixture fixtures golden history news notes patches \
+    plan plans postmortem results rfc rfcs roadmap snapshots test testdata tests versioned";
 /// After "llama cpp", these make it another project, which has revisions of its own.
-const WRAPPERS: &[&str] = &["agent", "binaries", "dart", "go", "node", "py", "python", "rs", "sys"];
+const WRAPPERS: &str = "agent binaries dart go node py python rs sys";
 /// Things that are pinned beside llama.cpp, and need not follow it.
-const NEIGHBOURS: &[&str] = &["bridge", "dataset", "gguf", "hf", "model", "models", "wasm", "web", "webgpu", "weights"];
-const PRESENT: &[&str] = &[
-    "bundled",
-    "bundles",
-    "current",
-    "currently",
-    "default",
-    "defaults",
-    "pin",
-    "pinned",
-    "pins",
-    "ships",
-    "uses",
-    "vendored",
-    "vendors",
-];
-const PAST: &[&str] = &[
-    "added",
-    "before",
-    "benchmarked",
-    "bumped",
-    "earlier",
-    "fixed",
-    "formerly",
-    "introduced",
-    "measured",
-    "newer",
-    "older",
-    "previous",
-    "previously",
-    "since",
-    "tested",
-    "until",
-    "upgraded",
-    "validated",
-    "was",
-    "were",
-];
+const NEIGHBOURS: &str = "bridge dataset gguf hf model models wasm web webgpu weights";
+const PRESENT: &str = "bundled bundles current currently default defaults pin pinned pins ships uses vendored \
+    vendors";
+const PAST: &str = "added before benchmarked bumped done earlier fixed formerly introduced measured newer older \
+    previous previously recorded since tested until upgraded validated was were";
 
 /// A text, cut at its punctuation and where its letters turn to upper case.
 #[derive(Clone, Debug, Default)]
@@ -156,8 +47,9 @@ impl Words {
         Self(spaced.split_whitespace().map(String::from).collect())
     }
 
-    pub fn has(&self, wanted: &[&str]) -> bool {
-        self.0.iter().any(|word| wanted.contains(&word.as_str()))
+    /// Whether it has any of some words, which spaces separate.
+    pub fn has(&self, wanted: &str) -> bool {
+        self.0.iter().any(|word| lists(wanted, word))
     }
 
     pub fn has_pair(&self, pair: [&str; 2]) -> bool {
@@ -165,7 +57,7 @@ impl Words {
     }
 
     pub fn names_a_revision(&self) -> bool {
-        self.0.last().is_some_and(|word| REVISION.contains(&word.as_str()))
+        self.0.last().is_some_and(|word| lists(REVISION, word))
     }
 
     /// Whether it would do for a file or a name that holds any project's revision and nothing else.
@@ -174,9 +66,8 @@ impl Words {
     }
 
     pub fn names_llama_cpp(&self) -> bool {
-        let is_wrapper = |place: Option<usize>| {
-            place.and_then(|place| self.0.get(place)).is_some_and(|word| WRAPPERS.contains(&word.as_str()))
-        };
+        let is_wrapper =
+            |place: Option<usize>| place.and_then(|place| self.0.get(place)).is_some_and(|word| lists(WRAPPERS, word));
         let places = self.0.windows(2).enumerate().filter(|(_, pair)| *pair == ["llama", "cpp"]);
         places.into_iter().any(|(place, _)| !is_wrapper(place.checked_sub(1)) && !is_wrapper(Some(place + 2)))
     }
@@ -192,8 +83,10 @@ impl Words {
     }
 
     pub fn is_frozen_path(&self) -> bool {
-        self.has(FROZEN_PATHS)
-            || self.has(&["ab", "abtest"])
+        // This is asked of every path in a tree.
+        static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FROZEN_PATHS.split(' ').collect());
+        self.0.iter().any(|word| WORDS.contains(word.as_str()))
+            || self.has("ab abtest")
             || self.has_pair(["a", "b"])
             || self.has_pair(["node", "modules"])
     }
@@ -212,5 +105,9 @@ impl Words {
 }
 
 fn is_filler(word: &str) -> bool {
-    REVISION.contains(&word) || NEUTRAL.contains(&word)
+    lists(REVISION, word) || lists(NEUTRAL, word)
+}
+
+fn lists(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
 }
