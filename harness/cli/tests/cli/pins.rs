@@ -46,7 +46,7 @@ impl App {
         app.git(&format!("submodule -q add '{}' {SUBMODULE}", app.remotes.path("llama.cpp").display()));
         let old = app.commit_of(101);
         app.place.write("CHANGELOG.md", format!("- Pinned owner/llama.cpp@{old}\n"));
-        app.place.write("scripts/compare.sh", format!("# llama.cpp b101\nCONTROL_SHA={old}\n"));
+        app.place.write("scripts/measure.sh", format!("# llama.cpp b101\nCONTROL_SHA={old}\n"));
         app.place.write("native/src/test/PinTest.kt", format!("val LLAMA_CPP_REVISION = \"{old}\"\n"));
         app.place.write("native/LlamaCppModels.kt", format!("val revision = \"{}\"\n", "c0ffee".repeat(5)));
         app.place.write("native/deps.toml", format!("[json]\nrev = \"{}\"\n", "facade".repeat(5)));
@@ -271,6 +271,16 @@ fn a_repackaged_release_is_ordered_without_history() {
         write(tag, in_readme);
         assert_eq!(blocking(&place.evidence(AUDIT)), Vec::from_iter(expected));
     }
+}
+
+#[test]
+fn an_archive_has_no_pin() {
+    let place = Workplace::new();
+    write_tree(&place, "app/vendor/llama.cpp");
+    place.write("app/LLAMA_CPP_VERSION", "b100\n");
+    place.shell("tar cf old.tar app && echo b99 > app/LLAMA_CPP_VERSION && tar cf new.tar app");
+    let evidence = place.evidence("audit --base old.tar --head new.tar");
+    assert_eq!(suite(&evidence).status, SuiteStatus::NotApplicable);
 }
 
 #[test]

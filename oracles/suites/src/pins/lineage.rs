@@ -7,7 +7,7 @@ use super::settle::{Known, Settled};
 use super::survey::Survey;
 use super::target::UPSTREAM;
 use pinproof_scratch::git::{Distance, Extent, History, Repository};
-use pinproof_scratch::{Cache, Result};
+use pinproof_scratch::{Cache, Error, Result};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,7 +100,8 @@ impl<'a> Lineage<'a> {
             return Ok(by_number);
         }
         let traced = self.history.between([&from.name, &to.name], Extent::Names, self.cache).and_then(|repository| {
-            let distance = repository.distance(&from.name, &to.name).unwrap_or(Distance { gained: 1, lost: 1 });
+            let distance =
+                repository.distance(&from.name, &to.name).ok_or_else(|| Error::Source("it is cut off".into()))?;
             let direction = match (distance.gained, distance.lost) {
                 (0, 0) => Direction::Nowhere,
                 (_, 0) => Direction::Forward,

@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
 
     pub fn mention(&self, span: Range<usize>) -> Option<Mention> {
         let (written, is_sole) = (&self.text[span.clone()], Some(&span) == self.sole_value.as_ref());
-        let after = self.text[span.end..].as_bytes();
+        let after = &self.text.as_bytes()[span.end..];
         let is_in_a_number = self.text[..span.start].ends_with('.') || matches!(after, [b'.', b'0'..=b'9', ..]);
         let revision = Revision::parse(written).filter(|_| !is_in_a_number)?;
         let name = if is_sole { "" } else { name_before(self.text, span.start).unwrap_or_default() };
@@ -186,9 +186,8 @@ impl<'a> Reader<'a> {
             unsure
         } else if is_plain
             && (stem_words.names_llama_cpp() || folder.names_only_llama() && stem_words.names_a_revision())
+            || words.has("binary binaries") && stem.to_lowercase().contains("llama")
         {
-            Standing::Likely
-        } else if words.has("binary binaries") && stem.to_lowercase().contains("llama") {
             Standing::Likely
         } else {
             unsure

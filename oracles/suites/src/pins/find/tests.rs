@@ -164,7 +164,7 @@ fn documents() {
 #[test]
 fn look_alikes() {
     assert_shapes(&[
-        ("compare.sh", "LLAMA_CPP_CONTROL_SHA=<sha>\nMIN_LLAMA_CPP_BUILD=b100", &[(Frozen, "<sha>"), (Frozen, "b100")]),
+        ("measure.sh", "LLAMA_CPP_CONTROL_SHA=<sha>\nMIN_LLAMA_CPP_BUILD=b100", &[(Frozen, "<sha>"), (Frozen, "b100")]),
         (
             "a.py",
             "LLAMA_CPP_PYTHON_REV = '<sha>'\nLLAMA_MODEL_REVISION = '<sha>'\nOLLAMA_COMMIT = '<sha>'",

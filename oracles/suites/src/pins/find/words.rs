@@ -11,11 +11,12 @@ const NEUTRAL: &str = "bundled const current default expected full get git githu
     pinned pins short source src submodule upstream vendored";
 /// A name with one of these records the past, or an experiment.
 const FROZEN: &str = "after baseline before candidate control example fake frozen golden legacy max maximum min \
-    minimum notes old prev previous since test";
+    minimum notes old prev previous reference since test";
 /// Files and folders that record the past, or an experiment.
 const FROZEN_PATHS: &str = "adr adrs archive archived archives baseline baselines blog changelog changelogs \
-    changes changeset decisions evidence experiment experiments fixture fixtures golden history news notes patches \
-    plan plans postmortem results rfc rfcs roadmap snapshots test testdata tests versioned";
+    changes changeset compare comparison decisions evidence experiment experiments fixture fixtures frozen golden \
+    history news notes patches plan plans postmortem results rfc rfcs roadmap snapshots test testdata tests \
+    versioned";
 /// After "llama cpp", these make it another project, which has revisions of its own.
 const WRAPPERS: &str = "agent binaries dart go node py python rs sys";
 /// Things that are pinned beside llama.cpp, and need not follow it.
