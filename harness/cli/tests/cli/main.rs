@@ -1,6 +1,7 @@
 //! The real binary on real llama.cpp trees, which come from the registries and are built into a shared cache.
 
 mod abi;
+mod action;
 mod bump;
 mod faults;
 mod fork;
@@ -17,6 +18,7 @@ mod probes;
 mod project;
 mod project_mistakes;
 mod registries;
+mod reports;
 mod repository;
 mod sources;
 mod support;

@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# The steps of action.yml. Inputs and event text arrive in variables, and are only ever passed on as arguments.
+set -euo pipefail
+
+state=$RUNNER_TEMP/pinproof
+pinproof=$state/bin/pinproof
+
+fail() {
+    echo "::error title=pinproof::$1"
+    exit 2
+}
+
+output() {
+    echo "$1=$2" >>"$GITHUB_OUTPUT"
+}
+
+# Names the program that this checkout builds on this kind of machine. The runner gives an action no .git.
+version() {
+    cd "$GITHUB_ACTION_PATH"
+    {
+        uname -m
+        ldd --version
+        find Cargo.toml Cargo.lock harness oracles reports -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+    } | sha256sum | cut -c1-32
+}
+
+plan() {
+    local head=$GITHUB_SHA saves=false version
+    [ "$RUNNER_OS" = Linux ] || fail "pinproof needs a Linux runner"
+    case $GITHUB_EVENT_NAME in
+    pull_request)
+        # GITHUB_SHA is a merge commit that nobody pushed.
+        head=$EVENT_HEAD
+        [ "$EVENT_HEAD_REPOSITORY" != "$GITHUB_REPOSITORY" ] || saves=true
+        ;;
+    push) saves=true ;;
+    merge_group) ;;
+    pull_request_target | workflow_run)
+        fail "$GITHUB_EVENT_NAME would run the code under review with this repository's secrets and cache; use pull_request"
+        ;;
+    *) fail "$GITHUB_EVENT_NAME names no change to audit; use pull_request, merge_group or push" ;;
+    esac
+    [[ $head =~ ^[0-9a-f]{40,64}$ ]] || fail "the event names no head commit"
+    version=$(version)
+    output head "$head"
+    output saves "$saves"
+    output version "$version"
+}
+
+build() {
+    command -v cargo >/dev/null || fail "building pinproof needs Rust; install it in an earlier step"
+    # Cargo and rustup read their settings from the current folder.
+    cd "$GITHUB_ACTION_PATH"
+    cargo install --locked --force --path harness/cli --root "$state" --target-dir "$state/target"
+}
+
+# Head may add a gate that asks for variables by name, so pinproof itself gets none that holds a token or steers the job.
+run_pinproof() (
+    unset "${!ACTIONS_@}" "${!INPUT_@}" GITHUB_TOKEN GH_TOKEN
+    unset GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY
+    PINPROOF_CACHE_DIR=$state/cache exec "$pinproof" "$@" </dev/null
+)
+
+audit() {
+    local folder arguments argument pause code=0 verdict=error
+    [ "$(git rev-parse HEAD)" = "$AUDIT_HEAD" ] || fail "the workspace does not hold the head, $AUDIT_HEAD"
+    folder=$(mktemp -d "$state/out-XXXXXX")
+    arguments=("--out=$folder" "--auditor=$INPUT_AUDITOR")
+    if [ "$GITHUB_EVENT_NAME" = push ] && git merge-base --is-ancestor "$EVENT_BEFORE" HEAD 2>/dev/null; then
+        arguments+=("--base=$EVENT_BEFORE")
+    else
+        arguments+=("--onto=origin/${EVENT_TARGET#refs/heads/}")
+    fi
+    # An approval of another commit, such as the last push's, approves nothing here.
+    if [[ ${#INPUT_APPROVE} -ge 7 && $AUDIT_HEAD = "$INPUT_APPROVE"* ]]; then
+        arguments+=("--approve=$AUDIT_HEAD")
+    elif [ -n "$INPUT_APPROVE" ]; then
+        echo "The approval is not for this head, $AUDIT_HEAD."
+    fi
+    [ -z "$INPUT_SINCE" ] || arguments+=("--since=$INPUT_SINCE")
+    while read -r argument; do
+        [ -z "$argument" ] || arguments+=("$argument")
+    done <<<"${INPUT_ARGUMENTS//$'\r'/}"
+
+    # The runner obeys commands that it finds in a step's output, which here holds text from the change.
+    pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+    echo "::stop-commands::$pause"
+    run_pinproof audit "${arguments[@]}" 2>&1 || code=$?
+    run_pinproof cache prune --older-than 7days 2>&1 || true
+    printf '\n::%s::\n' "$pause"
+
+    # An exit code counts only with evidence: --dry-run ends in 0 too.
+    if [ -f "$folder/evidence.json" ]; then
+        case $code in
+        0) verdict=clear ;;
+        1) verdict=blocked ;;
+        3) verdict=inconclusive ;;
+        4) verdict=pending ;;
+        esac
+    fi
+    output verdict "$verdict"
+    output exit-code "$code"
+    output folder "$folder"
+    if [ "$verdict" = error ]; then
+        echo "## ⚠️ pinproof gave no verdict. The job's log says why." >>"$GITHUB_STEP_SUMMARY"
+        fail "there is no verdict; the log above says why"
+    fi
+    cat "$folder/comment.md" >>"$GITHUB_STEP_SUMMARY"
+    [ "$verdict" = clear ] || echo "::error title=pinproof::the verdict is $verdict; see the job's summary"
+    exit "$code"
+}
+
+case ${1:-} in
+plan | build | audit) "$1" ;;
+*) fail "usage: action.sh plan | build | audit" ;;
+esac

@@ -1,0 +1,6 @@
+//! What the reports say, read back by parsers of their formats.
+
+mod content;
+mod hostile;
+mod sample;
+mod size;
