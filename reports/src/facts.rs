@@ -2,11 +2,10 @@
 
 use crate::mutant::count_by_status;
 use crate::verdict::count_by_class;
-use crate::{Delta, Evidence, Finding, Former, GUARDS, Gate, GateStatus, LARGEST_ERRORS, Place, Side};
+use crate::{Delta, Evidence, Finding, Former, GUARDS, Gate, GateStatus, LARGEST_ERRORS, Move, Place, Side};
 use crate::{SuiteReport, SuiteStatus, text};
 use std::collections::HashSet;
 
-pub const UNEXAMINED: &str = "Code changed, and no suite or gate examined any of it.";
 /// How many findings get their diff, which is most of a report's cost.
 pub const DIFFS_SHOWN: usize = 200;
 /// The label of a finding's other cases.
@@ -84,6 +83,16 @@ pub fn extent(suite: &SuiteReport, evidence: &Evidence) -> String {
     } else {
         format!("{amount} in {:.1} s", suite.seconds)
     }
+}
+
+/// Why the change counts as unexamined, if it does.
+pub fn unexamined(evidence: &Evidence) -> Option<String> {
+    let moves = &evidence.out_of_sight;
+    let others = more(moves.len(), 1).map(|more| format!(", {more}")).unwrap_or_default();
+    evidence.change_unexamined.then(|| match moves.first() {
+        Some(Move { from, to }) => format!("Code has moved out of sight, from {from} to {to}{others}."),
+        None => "Code changed, and no suite or gate examined any of it.".into(),
+    })
 }
 
 /// What a suite's run does not prove.

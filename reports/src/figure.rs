@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 /// The name of the measurement that holds `LargestErrors`.
 pub const LARGEST_ERRORS: &str = "largest errors";
 /// Stands for any larger error too, since JSON has no infinity.
-const HUGE_ERROR: f64 = 1e30;
+pub(crate) const HUGE_ERROR: f64 = 1e30;
 
 /// For each op, the largest error of base and of head in any case, as a multiple of its bound.
+/// Cases that both sides get wrong are left out, since they would hide the rest.
 pub type LargestErrors = BTreeMap<String, [f64; 2]>;
 
 /// How far one run of a kernel is from the reference.

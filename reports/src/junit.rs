@@ -104,10 +104,10 @@ fn overall(evidence: &Evidence) -> Vec<Test> {
     told.extend(evidence.delta.iter().map(|delta| ("Since the earlier audit", facts::progress(delta))));
     told.extend(score(&evidence.mutants).map(|score| ("Guards", score)));
     let verdict = Test::new("verdict", outcome, &name(evidence.verdict), &sentence(evidence)).telling(told);
-    let (outcome, message) = match evidence.uncovered.len() {
-        _ if evidence.change_unexamined => (Outcome::Error, facts::UNEXAMINED.into()),
-        0 => (Outcome::Passed, String::new()),
-        files => (Outcome::Skipped, format!("Changed files that nothing examined: {files}")),
+    let (outcome, message) = match (facts::unexamined(evidence), evidence.uncovered.len()) {
+        (Some(why), _) => (Outcome::Error, why),
+        (None, 0) => (Outcome::Passed, String::new()),
+        (None, files) => (Outcome::Skipped, format!("Changed files that nothing examined: {files}")),
     };
     let body = text::excerpt(&evidence.uncovered.join("\n"));
     vec![verdict, Test { body, ..Test::new("reach", outcome, "unexamined", &message) }]

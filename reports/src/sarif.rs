@@ -58,7 +58,7 @@ pub fn log(evidence: &Evidence) -> String {
     let mut run = json!({
         "tool": { "driver": { "name": "pinproof", "version": text::line(&evidence.environment.pinproof, 100), "rules": rules } },
         "invocations": [{
-            "executionSuccessful": evidence.verdict != Verdict::Inconclusive,
+            "executionSuccessful": evidence.verdict != Verdict::Inconclusive || evidence.change_unexamined,
             "exitCode": evidence.verdict.exit_code(),
             "toolExecutionNotifications": notices.collect::<Vec<_>>(),
         }],
@@ -80,9 +80,17 @@ fn obstacles(evidence: &Evidence) -> Vec<Alert<'_>> {
         let message = format!("Gate {} ({}), {state}: {}", gate.name, gate.kind.name(), gate.detail);
         alerts.push(Alert::obstacle(&rule, "A gate has not passed on this head", &gate.name, message));
     }
-    alerts.extend(evidence.change_unexamined.then(|| Alert {
-        places: evidence.uncovered.iter().map(|file| (&**file, 1)).collect(),
-        ..Alert::obstacle("unexamined", "Nothing examined the change", "", facts::UNEXAMINED.into())
+    alerts.extend(facts::unexamined(evidence).map(|why| {
+        Alert {
+            places: evidence
+                .out_of_sight
+                .iter()
+                .map(|moved| &moved.to)
+                .chain(&evidence.uncovered)
+                .map(|file| (&**file, 1))
+                .collect(),
+            ..Alert::obstacle("unexamined", "Nothing examined the change", "", why)
+        }
     }));
     alerts
 }

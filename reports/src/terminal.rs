@@ -41,6 +41,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     if let Some(delta) = &evidence.delta {
         lines.push(format!("Since {}: {}", text::line(&facts::earlier(delta), 200), facts::progress(delta)));
     }
+    lines.extend(facts::unexamined(evidence).map(|why| text::line(&why, 400)));
     lines.extend(abridged("Changed and not examined", &evidence.uncovered));
     if let Some(first) = blocking.first() {
         let [replay, accept] = facts::commands(first);

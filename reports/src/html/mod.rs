@@ -128,7 +128,7 @@ fn reach(evidence: &Evidence) -> Section {
     let (busy, idle): (Vec<_>, Vec<_>) = evidence.suites.iter().partition(is_busy);
     let files = &evidence.uncovered;
     let body = html! {
-        @if evidence.change_unexamined { p.notice { (facts::UNEXAMINED) } }
+        @if let Some(why) = facts::unexamined(evidence) { p.notice { (text::line(&why, 600)) } }
         @for own in busy { (suite(own, evidence)) }
         @if !files.is_empty() {
             details open[files.len() <= 20] {
@@ -173,7 +173,8 @@ fn errors(evidence: &Evidence) -> Option<Section> {
     rows.sort_by(|(_, a), (_, b)| {
         (a[0] == a[1]).cmp(&(b[0] == b[1])).then(b[1].unwrap_or(0.0).total_cmp(&a[1].unwrap_or(0.0)))
     });
-    let plot = plot::errors("Each op's largest error in any case", &rows, evidence.base.is_some())?;
+    let cases = if evidence.base.is_some() { "the cases that either side gets right" } else { "any case" };
+    let plot = plot::errors(&format!("Each op's largest error in {cases}"), &rows, evidence.base.is_some())?;
     Some(("errors", "Kernel errors".into(), plot))
 }
 

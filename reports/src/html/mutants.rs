@@ -7,6 +7,7 @@ use maud::{Markup, html};
 
 const MISSED_SHOWN: usize = 500;
 const LINES_AROUND: usize = 10;
+const WIDTH: usize = 300;
 
 pub fn section(all: &[Mutant]) -> Option<Section> {
     let (mut missed, rest): (Vec<_>, Vec<_>) = all.iter().partition(|mutant| mutant.status.is_missed());
@@ -35,7 +36,18 @@ pub fn section(all: &[Mutant]) -> Option<Section> {
 }
 
 fn source(code: &str) -> String {
-    text::line(&code.replace('\t', "    "), 300)
+    text::line(&code.replace('\t', "    "), WIDTH)
+}
+
+/// The evidence has the line trimmed. Its column tells the indentation, and the nearest line settles any doubt.
+fn indented(mutant: &Mutant) -> String {
+    let mut near = mutant.around[0].iter().rev().chain(&mutant.around[1]).filter(|line| !line.trim().is_empty());
+    let blank = if near.clone().any(|line| line.starts_with('\t')) { "\t" } else { " " };
+    let usual = near.next().map_or(0, |line| line.len() - line.trim_start().len());
+    let (code, start) =
+        (text::first(&mutant.code, WIDTH), mutant.original.split_whitespace().next().unwrap_or_default());
+    let widths = code.match_indices(start).filter_map(|(place, _)| (mutant.column as usize).checked_sub(place + 1));
+    blank.repeat(widths.min_by_key(|width| width.abs_diff(usual)).unwrap_or(usual).min(WIDTH)) + &mutant.code
 }
 
 /// One line of source, and every missed mutant of it.
@@ -55,7 +67,7 @@ fn line(mutants: &[&Mutant]) -> Markup {
             table.diff {
                 colgroup { col.number; col; }
                 (context(before, (first.line as usize).saturating_sub(before.len())))
-                tr { th { (first.line) } td.guard { (source(&first.code)) } }
+                tr { th { (first.line) } td.guard { (source(&indented(first))) } }
                 @for mutant in mutants { tr { th {} td.mutant { (fate(mutant)) } } }
                 (context(after, first.line as usize + 1))
             }
@@ -68,6 +80,6 @@ fn fate(mutant: &Mutant) -> Markup {
         span.badge.(if mutant.blocks { "bad" } else { "idle" }) { (name(mutant.status)) } " "
         code.old { (source(&mutant.original)) } " → "
         @if mutant.replacement.is_empty() { "nothing" } @else { code.new { (source(&mutant.replacement)) } }
-        span.quiet { " " (mutant.diagnosis()) " · " (name(mutant.operator)) " · " (text::line(&mutant.id, 60)) }
+        span.quiet { " · " (mutant.diagnosis()) " · " (name(mutant.operator)) " · " (text::line(&mutant.id, 60)) }
     }
 }

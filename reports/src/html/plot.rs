@@ -1,6 +1,6 @@
 //! Errors against their bound, on a logarithmic axis. Positions are percentages, so it fits any width.
 
-use crate::text;
+use crate::{HUGE_ERROR, text};
 use maud::{Markup, html};
 
 /// A label, and the error of base and of head as a multiple of the bound.
@@ -23,7 +23,9 @@ fn figure(error: Option<f64>) -> String {
     match error {
         None => "–".into(),
         Some(0.0) => "0".into(),
-        Some(error) if (0.01..1000.0).contains(&error) => format!("{error:.2}"),
+        Some(HUGE_ERROR..) => "∞".into(),
+        Some(error @ 0.01..10.0) => format!("{error:.2}"),
+        Some(error @ 10.0..10_000.0) => format!("{error:.0}"),
         Some(error) => format!("{error:.0e}"),
     }
 }

@@ -27,7 +27,7 @@ pub fn comment(evidence: &Evidence) -> String {
         span(&evidence.heading(), 300),
         sides.collect::<Vec<_>>().join("\n"),
     ];
-    blocks.extend(evidence.change_unexamined.then(|| format!("**{}**", facts::UNEXAMINED)));
+    blocks.extend(facts::unexamined(evidence).map(|why| prose(&why)));
 
     let ((blocking, rest), standing) = (facts::findings(evidence), Standing::new(evidence));
     let row = |finding: &&Finding| row(finding, &standing);

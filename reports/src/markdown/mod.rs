@@ -20,7 +20,7 @@ pub fn report(evidence: &Evidence) -> String {
         blocks.extend((!items.is_empty()).then(|| format!("{heading}{}", items.join("\n"))));
     };
     section(String::new(), facts::sides(evidence).into_iter().chain(facts::setting(evidence)).map(item).collect());
-    section(String::new(), evidence.change_unexamined.then(|| facts::UNEXAMINED.into()).into_iter().collect());
+    section(String::new(), facts::unexamined(evidence).iter().map(|why| prose(why)).collect());
     section("## Suites\n\n".into(), evidence.suites.iter().map(|own| suite(own, evidence)).collect());
     section("## Gates\n\n".into(), facts::gates(evidence).into_iter().map(gate).collect());
     if let Some(delta) = &evidence.delta {

@@ -41,7 +41,7 @@ pub fn prose(sentence: &str) -> String {
         let is_plain = !may_be_commit && bare.bytes().all(|byte| byte.is_ascii_alphanumeric());
         if is_plain { word.to_owned() } else { code(bare) + &word[bare.len()..] }
     };
-    text::line(sentence, 600).split(' ').map(quoted).collect::<Vec<_>>().join(" ")
+    text::line(sentence, 400).split(' ').map(quoted).collect::<Vec<_>>().join(" ")
 }
 
 pub fn item((label, fact): Fact) -> String {

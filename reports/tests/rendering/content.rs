@@ -1,7 +1,9 @@
 //! Every report tells why a verdict is not clear.
 
 use crate::sample::{full_of, render};
-use pinproof_reports::{Evidence, FORMATS, Gate, GateKind, GateStatus, Place, SuiteReport, SuiteStatus, Verdict, terminal};
+use pinproof_reports::{
+    Evidence, FORMATS, Gate, GateKind, GateStatus, Place, SuiteReport, SuiteStatus, Verdict, terminal,
+};
 use serde_json::{Value, json};
 
 /// With an accepted finding, an uncovered file and a gate for after the merge, none of which holds it.
@@ -27,7 +29,8 @@ fn alarms(evidence: &Evidence) -> [Vec<String>; 2] {
     let junit = render("junit", evidence);
     let document = roxmltree::Document::parse(&junit).unwrap();
     let red = document.descendants().filter(|node| node.has_tag_name("failure") || node.has_tag_name("error"));
-    let red: Vec<String> = red.map(|node| format!("{:?} {:?}", node.parent().unwrap(), node.attribute("message"))).collect();
+    let red: Vec<String> =
+        red.map(|node| format!("{:?} {:?}", node.parent().unwrap(), node.attribute("message"))).collect();
     let total = |name| document.root_element().attribute(name).unwrap().parse::<usize>().unwrap();
     assert_eq!(total("failures") + total("errors"), red.len());
     let errors = results(evidence).into_iter().filter(|result| result["level"] == "error");
@@ -61,7 +64,10 @@ fn only_a_clear_verdict_looks_green() {
         change(&mut evidence);
         evidence.judge();
         for report in reports(&evidence) {
-            assert!(report.contains(verdict) && report.contains(cause) && !report.contains("CLEAR"), "{cause}: {report}");
+            assert!(
+                report.contains(verdict) && report.contains(cause) && !report.contains("CLEAR"),
+                "{cause}: {report}"
+            );
         }
         for alarms in alarms(&evidence) {
             assert!(alarms.iter().any(|alarm| alarm.contains(cause)), "{cause}: {alarms:?}");
@@ -102,7 +108,13 @@ fn each_sarif_result_has_a_place_and_an_accepted_one_is_suppressed() {
     let told = |result: &Value| {
         let place = &result["locations"][0]["physicalLocation"];
         let reason = &result["suppressions"][0]["justification"];
-        json!([result["ruleId"], result["level"], place["artifactLocation"]["uri"], place["region"]["startLine"], reason])
+        json!([
+            result["ruleId"],
+            result["level"],
+            place["artifactLocation"]["uri"],
+            place["region"]["startLine"],
+            reason
+        ])
     };
     assert_eq!(
         Value::from_iter(results(&evidence).iter().map(told)),

@@ -9,8 +9,31 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 const HIDDEN: [char; 10] =
     ['\0', '\x08', '\x1b', '\r', '\u{85}', '\u{202e}', '\u{2066}', '\u{61c}', '\u{fffe}', '\u{ffff}'];
 const PIECES: &[&str] = &[
-    "`", "```", "\n", "\n\n", " ", "|", "\\", "\\|", "<b>", "</code>", "</details>", "<!--", "]]>", "&amp;", "\"", "'",
-    "é", "*", "# ", "@team", "#1", "[a](b)", "www.example.invalid", "{0}", "~~~",
+    "`",
+    "```",
+    "\n",
+    "\n\n",
+    " ",
+    "|",
+    "\\",
+    "\\|",
+    "<b>",
+    "</code>",
+    "</details>",
+    "<!--",
+    "]]>",
+    "&amp;",
+    "\"",
+    "'",
+    "é",
+    "*",
+    "# ",
+    "@team",
+    "#1",
+    "[a](b)",
+    "www.example.invalid",
+    "{0}",
+    "~~~",
 ];
 /// In every text. It holds no letter, so it is never a plain word.
 const WITNESS: &str = "@@";
@@ -74,7 +97,8 @@ proptest! {
         let log: serde_json::Value = serde_json::from_str(&render("sarif", &evidence)).unwrap();
         for result in log["runs"][0]["results"].as_array().unwrap() {
             let message = result["message"]["text"].as_str().unwrap();
-            prop_assert!(!message.contains("](") && !message.replace("{{", "").contains('{') && !message.contains(HIDDEN));
+            let has_argument = message.replace("{{", "").contains('{');
+            prop_assert!(!has_argument && !message.contains("](") && !message.contains(HIDDEN));
         }
     }
 

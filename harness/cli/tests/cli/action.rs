@@ -43,8 +43,12 @@ fn step(workspace: &Workplace, runner: &Workplace, name: &str, variables: &[(&st
 fn the_head_is_planned_and_only_trusted_code_saves_a_cache() {
     let (runner, merge, head) = (Workplace::new(), "a".repeat(40), "b".repeat(40));
     let plan = |event: &str, from: &str| {
-        let event =
-            [("GITHUB_EVENT_NAME", event), ("EVENT_HEAD_REPOSITORY", from), ("GITHUB_SHA", &merge), ("EVENT_HEAD", &head)];
+        let event = [
+            ("GITHUB_EVENT_NAME", event),
+            ("EVENT_HEAD_REPOSITORY", from),
+            ("GITHUB_SHA", &merge),
+            ("EVENT_HEAD", &head),
+        ];
         step(&runner, &runner, "plan", &event)
     };
     for (event, from, audited, saves) in [
@@ -83,7 +87,8 @@ fn a_pull_request_is_audited_from_push_to_push() {
     let base = head();
     place.shell(&format!("echo notes >NOTES.md && {COMMIT} && git update-ref refs/remotes/origin/dev HEAD"));
     place.shell("git reset -q --hard main");
-    let audit = |variables: &[(&str, &str)]| step(&place, &runner, "audit", &[&[("AUDIT_HEAD", &*head())], variables].concat());
+    let audit =
+        |variables: &[(&str, &str)]| step(&place, &runner, "audit", &[&[("AUDIT_HEAD", &*head())], variables].concat());
 
     place.edit("prices.py", ">= 137", "> 137");
     place.shell(COMMIT);
@@ -108,7 +113,11 @@ fn a_pull_request_is_audited_from_push_to_push() {
     let tokens = [("GH_TOKEN", "mock"), ("ACTIONS_RUNTIME_TOKEN", "mock")];
     let second = audit(&[("INPUT_APPROVE", &head()[..12]), ("INPUT_SINCE", &earlier), tokens[0], tokens[1]]);
     assert_eq!((second.code, &*second.outputs["verdict"]), (0, "clear"), "{}", second.log);
-    assert!(second.summary.contains("1 gone") && second.summary.contains("`curious` (command): **passed**"), "{}", second.summary);
+    assert!(
+        second.summary.contains("1 gone") && second.summary.contains("`curious` (command): **passed**"),
+        "{}",
+        second.summary
+    );
 
     let pushed = audit(&[("GITHUB_EVENT_NAME", "push"), ("EVENT_BEFORE", &reviewed)]);
     assert_eq!(pushed.evidence().base.unwrap().commit, Some(reviewed));

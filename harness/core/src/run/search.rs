@@ -209,7 +209,8 @@ impl<S: Suite> Run<'_, S> {
             searched.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
             examination.counts.iter().for_each(|(name, amount)| searched.count(name, *amount));
             searched.measurements.extend(examination.measurement);
-            if let Some(errors) = examination.errors {
+            let is_telling = |errors: &[f64; 2]| self.plan.single_tree || errors.iter().any(|error| *error <= 1.0);
+            if let Some(errors) = examination.errors.filter(is_telling) {
                 searched.keep_largest(self.suite.kind(case), errors);
             }
             let mut found = Vec::new();

@@ -4,8 +4,9 @@ mod browser;
 #[path = "../../../../../reports/tests/rendering/sample.rs"]
 mod sample;
 
+use crate::kernels::kernels;
 use crate::project::prices;
-use crate::support::{Workplace, shared_cache};
+use crate::support::{GGML, OPS, Workplace, shared_cache};
 use browser::Browser;
 use pinproof_reports::{Evidence, FORMATS};
 use pinproof_scratch::Cache;
@@ -78,13 +79,34 @@ fn a_browser_shows_hostile_text_as_text_at_any_width_and_a_matrix_as_a_grid() {
     for (width, scheme, ground) in [(1280, "light", "rgb(255, 255, 255)"), (360, "dark", "rgb(18, 21, 26)")] {
         browser.emulate(width, scheme);
         assert_eq!(browser.evaluate(overflowing), json!([]), "at {width}");
-        assert_eq!(browser.evaluate("[innerWidth, getComputedStyle(document.body).backgroundColor]"), json!([width, ground]));
+        assert_eq!(
+            browser.evaluate("[innerWidth, getComputedStyle(document.body).backgroundColor]"),
+            json!([width, ground])
+        );
     }
     // Should markup ever get through, the page's policy keeps it from running.
-    let planted = "document.body.append(Object.assign(document.createElement('script'), { text: 'window.ran = 1' })), window.ran";
+    let planted =
+        "document.body.append(Object.assign(document.createElement('script'), { text: 'window.ran = 1' })), window.ran";
     assert_eq!(browser.evaluate(planted), Value::Null);
 
     browser.open(&place.path("out/report.html"));
-    let grid = browser.evaluate("[...document.querySelector('.grid').rows].map(row => [...row.cells].map(cell => cell.innerText).join())");
+    let grid = browser.evaluate(
+        "[...document.querySelector('.grid').rows].map(row => [...row.cells].map(cell => cell.innerText).join())",
+    );
     assert_eq!(grid, json!(["member,false,true", "count", "1,,", "2,,", "137,●,●"]));
+}
+
+#[test]
+fn a_kernel_s_errors_are_plotted_against_the_bound() {
+    let faults: toml::Table = include_str!("../../../benches/bench/kernel_faults.toml").parse().unwrap();
+    let (place, fault) = (Workplace::new(), &faults["a wrong head map"]);
+    ["base", "head"].into_iter().for_each(|side| place.unpack(GGML, side));
+    place.edit(&format!("head/{OPS}"), fault["from"].as_str().unwrap(), fault["to"].as_str().unwrap());
+    let evidence = place.evidence("audit --base base --head head --op flash_attn_ext --cases 5");
+    let finding = evidence.blocking().find(|finding| finding.signature.check == "reference").unwrap();
+    let in_finding = [&finding.base, &finding.head].map(|side| side.errors[0].of_bound);
+    for [base, head] in [in_finding, kernels(&evidence).largest_errors()["flash_attn_ext"]] {
+        assert!(base <= 1.0 && head > 1.0, "{base}, {head}");
+    }
+    assert!(render("html", &evidence).contains("<circle class=\"head wrong\""));
 }
