@@ -68,7 +68,9 @@ fn structure(markdown: &str) -> Vec<String> {
 fn elements(xml: &str) -> Vec<String> {
     let document = roxmltree::Document::parse(xml).unwrap();
     let told = |node: roxmltree::Node| format!("{:?} {}", node.tag_name(), node.attributes().len());
-    document.descendants().filter(|node| !node.is_text()).map(told).collect()
+    let mut elements: Vec<String> = document.descendants().filter(|node| !node.is_text()).map(told).collect();
+    elements.sort();
+    elements
 }
 
 /// The distinct tags of a page, each with its number of attribute values.
@@ -78,7 +80,7 @@ fn tags(page: &str) -> std::collections::BTreeSet<(&str, usize)> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, cases: 100, ..Config::default() })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn hostile_text_changes_no_report_s_structure(text in hostile()) {

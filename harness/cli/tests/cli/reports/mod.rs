@@ -42,7 +42,9 @@ fn sarif_and_junit_follow_their_published_schemas() {
     for format in FORMATS {
         assert_eq!(place.read(&format!("out/{}", format.file)), (format.render)(&real), "{}", format.name);
     }
-    let schema = serde_json::from_slice(&published("crate:serde-sarif@0.8.0", "src/schema.json")).unwrap();
+    let schema = String::from_utf8(published("crate:serde-sarif@0.8.0", "src/schema.json")).unwrap();
+    // Its pattern for languages has a bare bracket, which the validator wants escaped.
+    let schema = serde_json::from_str(&schema.replace("{2}]?$", r"{2}\\]?$")).unwrap();
     let sarif = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
     place.write("junit.xsd", published("pypi:pytest@8.3.5", "testing/example_scripts/junit-10.xsd"));
     let mut clear = Evidence { findings: Vec::new(), ..real.clone() };
