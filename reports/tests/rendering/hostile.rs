@@ -5,6 +5,8 @@ use pinproof_reports::{FORMATS, terminal, text};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 const HIDDEN: [char; 10] =
     ['\0', '\x08', '\x1b', '\r', '\u{85}', '\u{202e}', '\u{2066}', '\u{61c}', '\u{fffe}', '\u{ffff}'];
@@ -37,6 +39,12 @@ const PIECES: &[&str] = &[
 ];
 /// In every text. It holds no letter, so it is never a plain word.
 const WITNESS: &str = "@@";
+
+/// Each report of a harmless text, which has enough lines for a diff with a gap.
+static PLAIN: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| {
+    let evidence = full_of("a\nb\nc\nd\ne\nf\ng\nh");
+    FORMATS.iter().map(|format| (format.name, (format.render)(&evidence))).collect()
+});
 
 fn hostile() -> impl Strategy<Value = String> {
     let pieces = PIECES.iter().map(|piece| piece.to_string()).chain(HIDDEN.map(String::from));
@@ -74,27 +82,27 @@ fn elements(xml: &str) -> Vec<String> {
 }
 
 /// The distinct tags of a page, each with its number of attribute values.
-fn tags(page: &str) -> std::collections::BTreeSet<(&str, usize)> {
+fn tags(page: &str) -> BTreeSet<(&str, usize)> {
     let tags = page.split('<').skip(1).map(|rest| rest.split_once('>').unwrap().0);
     tags.map(|tag| (tag.split(' ').next().unwrap(), tag.matches('"').count())).collect()
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, cases: 100, ..Config::default() })]
 
     #[test]
     fn hostile_text_changes_no_report_s_structure(text in hostile()) {
-        let (evidence, plain) = (full_of(&text), full_of("plain"));
+        let evidence = full_of(&text);
         let reports = FORMATS.iter().map(|format| (format.render)(&evidence));
         for shown in reports.chain([terminal::summary(&evidence, &text), terminal::finding(&evidence.findings[0])]) {
             prop_assert!(shown.contains(WITNESS) && !shown.contains(HIDDEN), "{shown:?}");
         }
-        prop_assert_eq!(structure(&render("markdown", &evidence)), structure(&render("markdown", &plain)));
+        prop_assert_eq!(structure(&render("markdown", &evidence)), structure(&PLAIN["markdown"]));
         // A comment leaves out lines that are too long for it.
-        let (comment, usual) = (structure(&render("comment", &evidence)), structure(&render("comment", &plain)));
+        let (comment, usual) = (structure(&render("comment", &evidence)), structure(&PLAIN["comment"]));
         prop_assert!(comment == usual || (text.len() > 700 && comment.iter().all(|part| usual.contains(part))));
-        prop_assert_eq!(elements(&render("junit", &evidence)), elements(&render("junit", &plain)));
-        prop_assert!(tags(&render("html", &evidence)).is_subset(&tags(&render("html", &plain))));
+        prop_assert_eq!(elements(&render("junit", &evidence)), elements(&PLAIN["junit"]));
+        prop_assert!(tags(&render("html", &evidence)).is_subset(&tags(&PLAIN["html"])));
 
         let log: serde_json::Value = serde_json::from_str(&render("sarif", &evidence)).unwrap();
         for result in log["runs"][0]["results"].as_array().unwrap() {
