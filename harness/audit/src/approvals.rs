@@ -3,7 +3,7 @@
 use crate::corpus;
 use crate::policy::Policy;
 use crate::sides::Resolved;
-use pinproof_project::config::{Config, Demand, FILE_NAME, Rule};
+use pinproof_project::config::{Config, DeclaredGate, FILE_NAME, Rule};
 use pinproof_reports::{GUARDS, Gate, GateKind, GateStatus};
 use pinproof_scratch::build::normalized;
 use std::collections::BTreeSet;
@@ -20,7 +20,7 @@ pub fn for_config(base: &Config, head: &Config, is_approved: bool) -> Vec<Gate> 
         let suites =
             config.scripts.iter().map(|own| (format!("suite.{}", own.name), own.id, !own.definition.env.is_empty()));
         let gates = config.gates.iter().map(|own| {
-            let has_variables = matches!(&own.demand, Demand::Command(command) if !command.env.is_empty());
+            let has_variables = own.command().is_some_and(|command| !command.env.is_empty());
             (format!("gate.{}", own.name), own.id, has_variables)
         });
         Vec::from_iter(suites.chain(gates))
@@ -55,11 +55,7 @@ pub fn for_files(policy: &Policy, [base, head]: &[Resolved; 2], is_approved: boo
         let is_probe = |path: &String| !definition.is_about(path) || path.to_lowercase().contains("probe");
         named.extend(definition.setup.iter().flat_map(|setup| paths_in(setup, &folder)).filter(is_probe));
     }
-    for gate in &policy.gates {
-        if let Demand::Command(command) = &gate.demand {
-            named.extend(scripts_in(&command.run));
-        }
-    }
+    named.extend(policy.gates.iter().filter_map(DeclaredGate::command).flat_map(|command| scripts_in(&command.run)));
     let (before, after) = (&base.snapshot.files, &head.snapshot.files);
     let differs = |path: &str| before.has(path) && before.0.get(path) != after.0.get(path);
     let edited = named.into_iter().filter(|path| differs(path) && after.has(path));

@@ -9,7 +9,6 @@ use crate::review::{Review, review};
 use crate::session::Checked;
 use crate::suites::{Suites, carry_out};
 use crate::{Audit, Context, Result, Selection, sight};
-use pinproof_project::config::any_matches;
 use pinproof_reports::{Asked, Evidence, GUARDS, Move, SuiteReport};
 use std::collections::BTreeSet;
 
@@ -69,12 +68,11 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Evidence> {
 }
 
 fn out_of_sight(review: &Review, checked: &[Checked], coverage: &Coverage) -> Result<Vec<Move>> {
-    let declared = review.policy.suites.iter().map(|suite| &suite.script.definition.paths);
-    let declared: Vec<_> = declared.chain(review.policy.gates.iter().map(|gate| &gate.paths)).collect();
     let by_probes: BTreeSet<String> =
         checked.iter().flat_map(|checked| &checked.examined).map(|path| review.change.in_head(path)).collect();
-    let is_declared = |path: &String| declared.iter().any(|paths| any_matches(paths, path));
-    let is_seen = |path: &&String| coverage.files.contains(*path) || by_probes.contains(*path) || is_declared(path);
+    let is_seen = |path: &&String| {
+        coverage.files.contains(*path) || by_probes.contains(*path) || review.policy.has_in_paths(path)
+    };
     let (seen, unseen): (BTreeSet<_>, BTreeSet<_>) = review.changed.iter().cloned().partition(|path| is_seen(&path));
     sight::moves(review, &seen, &unseen)
 }

@@ -4,7 +4,7 @@ use crate::sides::Resolved;
 use crate::{Context, Error, Result, approvals, project_top};
 use pinproof_core::Inspection;
 use pinproof_project::config::{
-    Config, DeclaredGate, DeclaredMutant, Demand, FILE_NAME, Fault, Guards, Rule, Script, Store, nearest,
+    Config, DeclaredGate, Demand, FILE_NAME, Fault, Guards, Rule, Script, Store, any_matches, nearest,
 };
 use pinproof_project::suite::{Declared, ProjectSuite};
 use pinproof_reports::{GUARDS, Gate};
@@ -29,8 +29,8 @@ pub struct Policy {
     pub id: ContentId,
     /// The runner's own file, if the checks come from one.
     pub path: Option<PathBuf>,
-    /// Whether that file lies elsewhere, so that its names say nothing of the project's files.
-    is_elsewhere: bool,
+    /// The files that only say how to audit, and are no part of the change.
+    pub own_files: BTreeSet<String>,
 }
 
 /// A pinproof.toml on this machine.
@@ -59,14 +59,10 @@ impl Local {
         let config = config.filter(|config| named.is_none() || !config.is_empty());
         let config = config.ok_or_else(|| Error::Usage(format!("{shown} declares nothing; add a [suite.NAME]")))?;
         let mut files = store.files_at(&name, context.cache)?;
-        let of_gates = config.gates.iter().filter_map(own_files);
+        let of_gates = config.gates.iter().filter_map(DeclaredGate::command).map(|command| &command.files);
         config.scripts.iter().map(|script| &script.files).chain(of_gates).for_each(|own| files.mount("", own));
         Ok(Some(Self { is_trusted: named.is_some() || !is_committed(&files)?, config, path }))
     }
-}
-
-fn own_files(gate: &DeclaredGate) -> Option<&Manifest> {
-    if let Demand::Command(command) = &gate.demand { Some(&command.files) } else { None }
 }
 
 /// A link or a submodule in a file's place brings in what lies behind it.
@@ -103,18 +99,33 @@ impl Policy {
         let is_of_this_project = sides[1].is_of_this_project();
         let lacks_own = sides.iter().all(|side| !side.snapshot.files.has(FILE_NAME));
         if let Some(local) = local.filter(|local| is_named || (is_of_this_project && (local.is_trusted || lacks_own))) {
-            return Ok(Self { path: Some(local.path), is_elsewhere: is_named, ..Self::of(context, local.config)? });
+            let mut policy = Self { path: Some(local.path), ..Self::of(context, local.config)? };
+            // The names in a file that lies elsewhere say nothing of the project's files.
+            policy.own_files.retain(|_| !is_named);
+            return Ok(policy);
         }
         let base = in_side(context, "base", &sides[0])?.unwrap_or_default();
         let head = in_side(context, "head", &sides[1])?.unwrap_or_default();
         let approvals = approvals::for_config(&base, &head, is_approved);
         let is_new = |gate: &&DeclaredGate| !is_approved && base.gates.iter().all(|own| own.name != gate.name);
         let untrusted_gates = head.gates.iter().filter(is_new).map(|gate| gate.name.clone()).collect();
+        let of_base = own_files(&base);
         let config = if is_approved { head } else { with_additions(base, head) };
-        Ok(Self { approvals, untrusted_gates, ..Self::of(context, config)? })
+        let mut policy = Self { approvals, untrusted_gates, ..Self::of(context, config)? };
+        // Head must not take code out of its change by calling it a probe.
+        let is_code = |path: &str| {
+            let [base, head] = sides.each_ref().map(|side| &side.snapshot);
+            let inner = head.subject_folder.as_ref().filter(|folder| !folder.is_empty());
+            base.files.has(path) || inner.is_some_and(|folder| path.starts_with(folder)) || policy.has_in_paths(path)
+        };
+        let mut own = policy.own_files.clone();
+        own.retain(|path| is_approved || of_base.contains(path) || !is_code(path));
+        policy.own_files = &own | &of_base;
+        Ok(policy)
     }
 
     pub fn of(context: &Context, config: Config) -> Result<Self> {
+        let own_files = own_files(&config);
         let Config { scripts, guards, pins, gates, rules, .. } = config;
         let of_suites: BTreeSet<_> = scripts.iter().map(|script| (&script.name, script.id)).collect();
         let of_gates: BTreeSet<_> = gates.iter().map(|gate| (&gate.name, gate.id)).collect();
@@ -138,18 +149,7 @@ impl Policy {
         }
         let suites = scripts.into_iter().map(|script| suite(context, script, &built_in)).collect::<Result<_>>()?;
         let (untrusted_gates, approvals) = Default::default();
-        Ok(Self {
-            suites,
-            inspections,
-            guards,
-            gates,
-            untrusted_gates,
-            rules,
-            approvals,
-            id,
-            path: None,
-            is_elsewhere: false,
-        })
+        Ok(Self { suites, inspections, guards, gates, untrusted_gates, rules, approvals, id, path: None, own_files })
     }
 
     pub fn inspection(&self, name: &str) -> Option<&dyn Inspection> {
@@ -168,14 +168,21 @@ impl Policy {
         Ok(if is_needed { Toolchain::detect(cmake_options, platform)? } else { Toolchain::without_compilers() })
     }
 
-    /// Whether a file only says how to audit.
-    pub fn owns(&self, path: &str) -> bool {
-        let is_probe = |suite: &ProjectSuite| suite.script.probe_files.iter().any(|own| own == path);
-        let is_patch = |mutant: &DeclaredMutant| matches!(&mutant.fault, Fault::Patch { path: own, .. } if own == path);
-        let is_of_gate = self.gates.iter().filter_map(own_files).any(|files| files.has(path));
-        let is_named = is_of_gate || self.guards.mutants.iter().any(is_patch) || self.suites.iter().any(is_probe);
-        !self.is_elsewhere && (path == FILE_NAME || is_named)
+    /// Whether a suite or a gate names a file in its `paths`.
+    pub fn has_in_paths(&self, path: &str) -> bool {
+        let of_suites = self.suites.iter().map(|suite| &suite.script.definition.paths);
+        of_suites.chain(self.gates.iter().map(|gate| &gate.paths)).any(|paths| any_matches(paths, path))
     }
+}
+
+fn own_files(config: &Config) -> BTreeSet<String> {
+    let probes = config.scripts.iter().flat_map(|script| &script.probe_files);
+    let scripts = config.gates.iter().filter_map(DeclaredGate::command).flat_map(|command| &command.scripts);
+    let patches = config.guards.mutants.iter().filter_map(|mutant| match &mutant.fault {
+        Fault::Patch { path, .. } => Some(path),
+        Fault::Replace { .. } => None,
+    });
+    probes.chain(scripts).chain(patches).cloned().chain([FILE_NAME.into()]).collect()
 }
 
 /// Base's checks, and those that head adds. What head adds gets none of the runner's variables, which may be secrets.

@@ -30,7 +30,7 @@ pub fn review<T>(context: &Context, request: &Audit, work: impl FnOnce(&Review) 
     request.approve.iter().try_for_each(|approved| sides[1].check_approval(approved))?;
     let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
     context.with_suites(&policy.suites, |context| {
-        let change = Change::between(&sides, |path| policy.owns(path));
+        let change = Change::between(&sides, |path| policy.own_files.contains(path));
         let review =
             Review { context, request, sides: &sides, onto, policy: &policy, changed: change.in_project(), change };
         review.check_request()?;

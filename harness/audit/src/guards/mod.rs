@@ -53,14 +53,21 @@ pub struct Score {
 impl Campaign<'_> {
     fn builder<'b>(&'b self, check: &'b dyn Check) -> runner::Result<Box<dyn Builder + 'b>> {
         let (cache, subject) = (self.context.cache, &self.tree.subject);
+        let folder = self.head.snapshot.subject_folder.as_deref().unwrap_or_default();
         let Some(suite) = self.context.project_suite(check) else {
-            let folder = self.head.snapshot.subject_folder.as_deref().unwrap_or_default();
             return Ok(Box::new(BuiltIn::new(check, subject, folder, self.toolchain, cache)?));
         };
         let link =
             |library: &String| self.context.subject.link(&Project::configure(subject, self.toolchain, cache)?, library);
         let linkage = suite.script.definition.link.as_ref().map(link).transpose()?;
-        Ok(Box::new(ProjectBuilder { script: &suite.script, files: &self.tree.whole, linkage, cache }))
+        Ok(Box::new(ProjectBuilder {
+            script: &suite.script,
+            files: &self.tree.whole,
+            linkage,
+            subject: &subject.files,
+            subject_folder: folder,
+            cache,
+        }))
     }
 
     /// Of everything that a result depends on but the corpus, which the run itself adds to.

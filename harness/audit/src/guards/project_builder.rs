@@ -12,12 +12,18 @@ pub struct ProjectBuilder<'a> {
     pub script: &'a Script,
     pub files: &'a Manifest,
     pub linkage: Option<Linkage>,
+    /// What the subject is built from, and where in the tree it is.
+    pub subject: &'a Manifest,
+    pub subject_folder: &'a str,
     pub cache: &'a Cache,
 }
 
 impl Builder for ProjectBuilder<'_> {
     fn may_build(&self, path: &str) -> bool {
-        self.files.has(path) && self.script.definition.is_about(path)
+        // The libraries are built once, from the unchanged subject.
+        let is_linked = self.linkage.is_some()
+            && path.strip_prefix(self.subject_folder).is_some_and(|inner| self.subject.has(inner));
+        !is_linked && self.files.has(path) && self.script.definition.is_about(path)
     }
 
     fn build(&self, files: &Files, environment: &[(String, OsString)]) -> Result<Build<'_>> {

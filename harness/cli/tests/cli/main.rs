@@ -2,9 +2,11 @@
 
 mod abi;
 mod action;
+mod bisect;
 mod bump;
 mod faults;
 mod fork;
+mod gates;
 mod guards;
 mod inputs;
 mod kernels;
@@ -20,5 +22,8 @@ mod project_mistakes;
 mod registries;
 mod reports;
 mod repository;
+mod review;
+mod self_clearing;
+mod shop;
 mod sources;
 mod support;

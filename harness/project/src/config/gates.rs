@@ -73,6 +73,8 @@ pub struct GateCommand {
     pub timeout: Duration,
     /// The files beside pinproof.toml that it names, in the cache.
     pub files: Manifest,
+    /// Those of them that the command line itself names.
+    pub scripts: Vec<String>,
 }
 
 /// Suites that run when certain paths change.
@@ -84,8 +86,12 @@ pub struct Rule {
 }
 
 impl DeclaredGate {
+    pub fn command(&self) -> Option<&GateCommand> {
+        if let Demand::Command(command) = &self.demand { Some(command) } else { None }
+    }
+
     pub fn kind(&self) -> GateKind {
-        if matches!(self.demand, Demand::Command(_)) { GateKind::Command } else { GateKind::Receipt }
+        if self.command().is_some() { GateKind::Command } else { GateKind::Receipt }
     }
 }
 
@@ -146,9 +152,16 @@ impl Written {
         }
         let demand = match (run, receipt) {
             (Some(run), None) if !run.trim().is_empty() => {
-                let named = own_files::named_in(&run).chain(uses.iter().map(|path| &**path));
+                let scripts: Vec<String> = own_files::named_in(&run).map(String::from).collect();
+                let named = scripts.iter().map(String::as_str).chain(uses.iter().map(|path| &**path));
                 let files = own_files::gather(named, store, cache, &mistake)?;
-                Demand::Command(GateCommand { run, env, timeout: timeout.map_or(USUAL_TIMEOUT, |own| own.0), files })
+                Demand::Command(GateCommand {
+                    run,
+                    env,
+                    timeout: timeout.map_or(USUAL_TIMEOUT, |own| own.0),
+                    files,
+                    scripts,
+                })
             }
             (None, Some(asks)) if env.is_empty() && uses.is_empty() && timeout.is_none() => Demand::Receipt(asks),
             (None, Some(_)) => return Err(mistake("", "`env`, `uses` and `timeout` are for a gate with `run`".into())),

@@ -1,0 +1,70 @@
+//! The commit behind a finding.
+
+use crate::shop::{BREAK, REFACTOR, push, push_to_main, shop};
+use crate::sources::git;
+use crate::support::Workplace;
+use serde_json::Value;
+
+/// Audits, and bisects the one finding.
+fn bisect(place: &Workplace) -> (i32, Value) {
+    let id = place.evidence("audit").findings.remove(0).id;
+    let run = place.run(&format!("bisect {id} --json"));
+    (run.code, run.stdout.parse().unwrap())
+}
+
+/// One commit for each number, named by it.
+fn commits(place: &Workplace, last: u32, steps: &str) {
+    place.shell(&format!(
+        "for n in $(seq {last}); do echo \"# $n\" >> src/price.sh; case $n in {steps} esac; git commit -qam $n; done"
+    ));
+}
+
+const UNPARSED: &str = "echo 'if' >> src/price.sh";
+const PARSED: &str = "sed -i '/^if$/d' src/price.sh";
+
+#[test]
+fn a_planted_commit_is_found_among_64_past_those_that_do_not_run() {
+    let place = shop("");
+    commits(&place, 64, &format!("30) {UNPARSED};; 36) {PARSED};; 41) {BREAK};;"));
+    let refs = git(&place, ".", "for-each-ref");
+    let (code, found) = bisect(&place);
+    assert_eq!((code, &found["commit"]["subject"]), (0, &Value::from("41")), "{found:#}");
+    assert!(found["tried"].as_u64().unwrap() <= 10 && !found["skipped"].as_object().unwrap().is_empty(), "{found:#}");
+    assert_eq!((git(&place, ".", "for-each-ref"), git(&place, ".", "status --porcelain")), (refs, String::new()));
+}
+
+#[test]
+fn commits_that_cannot_be_tried_leave_a_range() {
+    let place = shop("");
+    commits(&place, 6, &format!("3) {UNPARSED};; 4) {BREAK};; 5) {PARSED};;"));
+    let (code, found) = bisect(&place);
+    let subjects = Vec::from_iter(
+        found["candidates"].as_array().unwrap().iter().map(|commit| commit["subject"].as_str().unwrap()),
+    );
+    assert_eq!((code, subjects), (3, vec!["3", "4", "5"]));
+}
+
+#[test]
+fn merges_are_entered_and_what_main_has_gained_is_not_blamed() {
+    let place = shop("");
+    push(&place, "echo one >> README.md");
+    git(&place, ".", "checkout -q -b side");
+    push(&place, "echo : >> app/main.sh");
+    let culprit = push(&place, BREAK);
+    push(&place, "echo : >> app/main.sh");
+    git(&place, ".", "checkout -q feature");
+    git(&place, ".", "merge -q --no-ff --no-edit side");
+    push_to_main(&place, "sed -i 's/+ 0/+ 1/' src/price.sh");
+    git(&place, ".", "merge -q --no-edit main");
+    let (_, found) = bisect(&place);
+    assert_eq!(
+        (&found["commit"]["id"], found["through"].as_array().unwrap().len()),
+        (&Value::from(culprit), 1),
+        "{found:#}"
+    );
+
+    git(&place, ".", "reset -q --hard main");
+    push(&place, REFACTOR);
+    place.shell(BREAK);
+    assert_eq!(bisect(&place).1["uncommitted"], true);
+}
