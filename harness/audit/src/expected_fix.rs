@@ -5,7 +5,7 @@ use crate::rerun::Rerun;
 use crate::review::Review;
 use crate::since::Since;
 use crate::{Error, Result, stored};
-use pinproof_reports::{Class, Evidence, Finding, Gate, GateKind, GateStatus};
+use pinproof_reports::{Class, Finding, Gate, GateKind, GateStatus};
 use pinproof_scratch::Cache;
 use pinproof_scratch::build::Toolchain;
 use std::path::Path;
@@ -18,24 +18,29 @@ impl ExpectedFix {
         if Path::new(name).is_file() {
             return stored::read(Path::new(name), "a finding").map(Self);
         }
-        let within =
-            |evidence: &Evidence| output::find(evidence, name).map(|finding| Self(FindingFile::new(evidence, finding)));
-        if let Some(found) = since.and_then(|since| within(&since.evidence).ok()) {
-            return Ok(found);
-        }
+        let within = |file: &Path| {
+            let evidence = Output::read_evidence(file)?;
+            let finding = output::find(&evidence, name)?;
+            // A run that expected the same fix may show another fault under the id.
+            let is_echo = evidence.asked.as_ref().is_some_and(|asked| asked.expect_fixed.contains(&finding.id));
+            Ok::<_, Error>((Self(FindingFile::new(&evidence, finding)), is_echo))
+        };
         let last =
             cache.and_then(|cache| Output::of_last_run(None, cache).ok()).map(|folder| Output::evidence_at(&folder));
-        let mut refusal = None;
-        for file in last.into_iter().chain(output.all_evidence()) {
-            match Output::read_evidence(&file).and_then(|evidence| within(&evidence)) {
+        let files =
+            since.map(|since| output.folder().join(&since.copy)).into_iter().chain(last).chain(output.all_evidence());
+        let (mut echo, mut refusal) = (None, None);
+        for file in files {
+            match within(&file) {
                 // The next run with this option will want it again.
-                Ok(found) => return output.keep_earlier(&file).map(|_| found),
+                Ok((found, false)) => return output.keep_earlier(&file).map(|_| found),
+                Ok((found, true)) => _ = echo.get_or_insert(found),
                 Err(cause) => _ = refusal.get_or_insert(cause),
             }
         }
         let cause =
             refusal.map_or("there is no earlier run here; name the finding's file".into(), |cause| cause.to_string());
-        Err(Error::Usage(format!("--expect-fixed {name}: {cause}")))
+        echo.ok_or(Error::Usage(format!("--expect-fixed {name}: {cause}")))
     }
 
     pub fn id(&self) -> &str {

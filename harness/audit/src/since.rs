@@ -8,9 +8,9 @@ use serde_json::Value;
 use std::path::Path;
 
 pub struct Since {
-    pub evidence: Evidence,
+    evidence: Evidence,
     /// Its copy, from the output folder.
-    copy: String,
+    pub copy: String,
 }
 
 impl Since {
