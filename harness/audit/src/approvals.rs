@@ -3,7 +3,7 @@
 use crate::corpus;
 use crate::policy::Policy;
 use crate::sides::Resolved;
-use pinproof_project::config::{Config, DeclaredGate, FILE_NAME, Rule};
+use pinproof_project::config::{Config, DeclaredGate, FILE_NAME, Pin, Rule};
 use pinproof_reports::{GUARDS, Gate, GateKind, GateStatus};
 use pinproof_scratch::build::normalized;
 use std::collections::BTreeSet;
@@ -41,6 +41,9 @@ pub fn for_config(base: &Config, head: &Config, is_approved: bool) -> Vec<Gate> 
     waiting.extend(
         base.pins.iter().filter(|pin| !head.pins.contains(pin)).map(|pin| (format!("pin.{}", pin.name), ALTERED)),
     );
+    let is_new = |pin: &&Pin| base.pins.iter().all(|own| own.name != pin.name);
+    let steering = head.pins.iter().filter(is_new).filter(|pin| pin.url.is_some() || !pin.frozen.is_empty());
+    waiting.extend(steering.map(|pin| (format!("pin.{}", pin.name), "head adds it, with `frozen` or `url`")));
     waiting.into_iter().map(|(name, reason)| approval(format!("{FILE_NAME}: {name}"), reason, is_approved)).collect()
 }
 

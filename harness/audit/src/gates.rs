@@ -33,7 +33,7 @@ impl Review<'_> {
             }
             Demand::Command(command) => {
                 self.context.progress.stage(&format!("gate {name}"), 0);
-                let ran = command.run(&head.snapshot, base.record.commit.as_deref(), &own, self.context.cache)?;
+                let ran = command.run(head.own(), base.record.commit.as_deref(), &own, self.context.cache)?;
                 let log = output.write_log(&format!("{name}-gate"), &ran.log)?;
                 let failure = ran.failure.as_ref().map(|failure| format!(": {failure}. Log: {}", log.display()));
                 let detail = format!("{}{}", command.run, failure.unwrap_or_default());

@@ -34,7 +34,7 @@ impl Review<'_> {
         let onto =
             moved_on.map(|onto| sides::resolve(self.context, &onto.name, &sides::parse("--onto", &onto.commit)?));
         let onto = onto.transpose()?;
-        let scene = Scene { onto: onto.as_ref().map(|onto| &onto.snapshot), ..self.scene(toolchain) };
+        let scene = Scene { onto: onto.as_ref().map(|onto| &onto.snapshot), ..self.scene(check, toolchain) };
         let mut inspected = match inspect(check, &scene)? {
             Ok(inspected) => inspected,
             Err(failure) => return Checked::of_failure(check.name(), failure, output),

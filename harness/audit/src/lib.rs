@@ -9,6 +9,7 @@ mod bisect;
 mod corpus;
 mod dry_run;
 mod expected_fix;
+mod following;
 mod gates;
 mod guards;
 mod inputs;
@@ -98,8 +99,14 @@ impl<'a> Context<'a> {
         Self { checks: &self.checks[..self.checks.len() - self.project_suites.len()], project_suites: &[], ..*self }
     }
 
-    fn scene<'b>(&'b self, sides: &'b [sides::Resolved; 2], single_tree: bool, toolchain: &'b Toolchain) -> Scene<'b> {
-        let sides = sides.each_ref().map(|side| &side.snapshot);
+    fn scene<'b>(
+        &'b self,
+        check: &dyn Inspection,
+        sides: &'b [sides::Resolved; 2],
+        single_tree: bool,
+        toolchain: &'b Toolchain,
+    ) -> Scene<'b> {
+        let sides = sides.each_ref().map(|side| if check.builds() { &side.snapshot } else { side.own() });
         Scene { sides, onto: None, single_tree, toolchain, cache: self.cache, progress: self.progress }
     }
 

@@ -5,7 +5,7 @@ use crate::output::FindingFile;
 use crate::policy::{Local, Policy};
 use crate::probes::{Built, Failure, Probes};
 use crate::sides::{self, Resolved};
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, following};
 use pinproof_project::config::Config;
 use pinproof_reports::Finding;
 use pinproof_scratch::build::Toolchain;
@@ -35,9 +35,10 @@ pub fn as_recorded<T>(
         || sides::as_it_is(context, "head", head),
     );
     let sides = [sides.0?, sides.1?];
+    let holds_subject = sides.iter().all(|side| side.snapshot.subject_folder.is_some());
     let policy = match context.check(&finding.suite) {
-        Ok(_) => Policy::of(context, Config::default())?,
-        Err(_) => {
+        Ok(_) if holds_subject => Policy::of(context, Config::default())?,
+        _ => {
             let local =
                 named_config.or(file.config.as_deref()).map(|path| Local::find(context, Some(path))).transpose()?;
             Policy::choose(context, local.flatten(), true, &sides, file.approved)?
@@ -45,6 +46,9 @@ pub fn as_recorded<T>(
     };
     let toolchain = match policy.inspection(&finding.suite) {
         Some(inspection) if !inspection.builds() => Toolchain::without_compilers(),
+        _ if policy.suites.iter().all(|suite| suite.script.name != finding.suite) => {
+            Toolchain::detect(file.cmake_options.clone(), file.platform.clone())?
+        }
         _ => policy.toolchain(&sides, file.cmake_options.clone(), file.platform.clone())?,
     };
     context.with_suites(&policy.suites, |context| {
@@ -66,12 +70,15 @@ impl Rerun<'_> {
         let Self { context, finding, .. } = *self;
         let inspection = self.policy.inspection(&finding.suite);
         let check = inspection.is_none().then(|| context.check(&finding.suite)).transpose()?;
+        let followed =
+            self.is_of_subject().then(|| following::follow(context, self.policy, sides.clone(), true)).transpose()?;
+        let sides = followed.as_ref().unwrap_or(sides);
         let lack = sides.iter().find_map(|side| side.lack_of_subject(context, "the source"));
         if let Some(lack) = lack.filter(|_| self.is_of_subject()) {
             return Err(Error::Usage(lack));
         }
         if let Some(inspection) = inspection {
-            let inspected = inspect(inspection, &context.scene(sides, self.single_tree, self.toolchain))?;
+            let inspected = inspect(inspection, &context.scene(inspection, sides, self.single_tree, self.toolchain))?;
             return Ok(inspected.and_then(|mut inspected| {
                 inspected.findings.retain(|other| other.signature.site == finding.signature.site);
                 let failure = inspected.failure.filter(|_| inspected.findings.is_empty());

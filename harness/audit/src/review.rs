@@ -4,8 +4,8 @@ use crate::inputs::{self, Inputs};
 use crate::policy::{Local, Policy};
 use crate::reach::Change;
 use crate::sides::{self, Resolved, Tree};
-use crate::{Audit, Context, Error, Result, Selection, approvals};
-use pinproof_core::Scene;
+use crate::{Audit, Context, Error, Result, Selection, approvals, following};
+use pinproof_core::{Inspection, Scene};
 use pinproof_reports::{Branch, Environment, Evidence, Gate, SCHEMA_VERSION, Verdict};
 use pinproof_scratch::build::{Platform, Toolchain};
 use std::collections::BTreeSet;
@@ -29,6 +29,7 @@ pub fn review<T>(context: &Context, request: &Audit, work: impl FnOnce(&Review) 
     let (sides, onto) = sides::resolve_both(context, request, local.as_ref())?;
     request.approve.iter().try_for_each(|approved| sides[1].check_approval(approved))?;
     let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
+    let sides = following::where_needed(context, request, &policy, sides)?;
     context.with_suites(&policy.suites, |context| {
         let change = Change::between(&sides, |path| policy.own_files.contains(path));
         let review =
@@ -90,8 +91,8 @@ impl Review<'_> {
         inputs::read(&self.request.inputs, &Vec::from_iter(selected))
     }
 
-    pub fn scene<'b>(&'b self, toolchain: &'b Toolchain) -> Scene<'b> {
-        self.context.scene(self.sides, self.request.is_single(), toolchain)
+    pub fn scene<'b>(&'b self, check: &dyn Inspection, toolchain: &'b Toolchain) -> Scene<'b> {
+        self.context.scene(check, self.sides, self.request.is_single(), toolchain)
     }
 
     /// For what head does to its checks, but for its acceptances.

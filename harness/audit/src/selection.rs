@@ -72,6 +72,9 @@ impl<'a> Review<'a> {
             || self.policy.suites.iter().any(|suite| self.request.admits(suite.name()))
             || choices.inspections.iter().any(|(check, choice)| !check.builds() && applies(choice));
         match self.lacks().first() {
+            Some(lack) if !has_own_checks && self.sides.iter().any(|side| side.fetch_failure.is_some()) => {
+                Err(Error::Usage(lack.clone()))
+            }
             Some(lack) if !has_own_checks => {
                 Err(Error::Usage(format!("{lack}. For any other project, `pinproof init` writes a suite")))
             }
@@ -97,6 +100,7 @@ impl<'a> Review<'a> {
         match &self.lacks()[..] {
             [] => None,
             [lack] => Some(Choice::idle(name, SuiteStatus::Failed, lack)),
+            [_, lack] if self.sides[1].fetch_failure.is_some() => Some(Choice::idle(name, SuiteStatus::Failed, lack)),
             _ => Some(Choice::idle(name, SuiteStatus::NotApplicable, reason)),
         }
     }
@@ -136,7 +140,7 @@ impl<'a> Review<'a> {
         if let Some(choice) = self.without_subject(name).filter(|_| check.builds()) {
             return Ok(choice);
         }
-        Ok(match (check.need(&self.scene(toolchain))?, self.force(name)) {
+        Ok(match (check.need(&self.scene(check, toolchain))?, self.force(name)) {
             (Need::NotApplicable(reason), _) => Choice::idle(name, SuiteStatus::NotApplicable, reason),
             (Need::Due(reason), _) | (_, Some(reason)) => Choice::Due(reason),
             (Need::Unchanged(reason), None) => Choice::idle(name, SuiteStatus::Unchanged, reason),

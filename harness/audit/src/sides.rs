@@ -15,6 +15,10 @@ const SHORTEST_APPROVAL: usize = 7;
 pub struct Resolved {
     pub record: Side,
     pub snapshot: Snapshot,
+    /// The source alone, if `snapshot` also holds a subject that it only names.
+    bare: Option<Snapshot>,
+    /// Why such a subject could not be had.
+    pub fetch_failure: Option<String>,
 }
 
 /// What probes are built from, with its content in the cache.
@@ -34,6 +38,16 @@ impl Tree {
 }
 
 impl Resolved {
+    /// The files that the source really has.
+    pub fn own(&self) -> &Snapshot {
+        self.bare.as_ref().unwrap_or(&self.snapshot)
+    }
+
+    pub fn take_subject(&mut self, whole: Snapshot) {
+        self.record = Side { tree: self.record.tree.clone(), ..record(self.record.source.clone(), &whole) };
+        self.bare = Some(std::mem::replace(&mut self.snapshot, whole));
+    }
+
     pub fn tree(&self, context: &Context, role: &'static str) -> Result<Tree> {
         let Snapshot { subject, subject_folder, .. } = &self.snapshot;
         self.snapshot.load_subject(context.cache)?;
@@ -76,7 +90,7 @@ impl Resolved {
 
     pub fn lack_of_subject(&self, context: &Context, role: &str) -> Option<String> {
         let (source, name) = (&self.record.source, context.subject.name());
-        let cause = self.snapshot.subject_failure.clone();
+        let cause = self.snapshot.subject_failure.clone().or(self.fetch_failure.clone());
         let cause = cause.unwrap_or_else(|| format!("no {name} in it: not at the top, not vendored, not a submodule"));
         self.snapshot.subject_folder.is_none().then(|| format!("{role} {source}: {cause}"))
     }
@@ -192,8 +206,12 @@ fn list(context: &Context, role: &str, source: &Source, aside: Option<&Path>) ->
         (snapshot.repository().map(|own| own.folder.clone()), aside.and_then(|path| path.canonicalize().ok()));
     let aside = top.zip(aside).and_then(|(top, path)| Some(path.strip_prefix(top).ok()?.to_owned()));
     snapshot.disregard(|path| path.starts_with(acceptance::FOLDER) || aside.as_deref() == Some(Path::new(path)))?;
-    let record = Side {
-        source: source.to_string(),
+    Ok(Resolved { record: record(source.to_string(), &snapshot), snapshot, bare: None, fetch_failure: None })
+}
+
+fn record(source: String, snapshot: &Snapshot) -> Side {
+    Side {
+        source,
         pinned: snapshot.pinned.clone(),
         commit: snapshot.commit.clone(),
         tree: snapshot.files.id().to_string(),
@@ -201,8 +219,7 @@ fn list(context: &Context, role: &str, source: &Source, aside: Option<&Path>) ->
         dirty: !snapshot.edited.is_empty(),
         llama_cpp_commit: snapshot.subject_commit.clone(),
         llama_cpp: snapshot.subject_revision.clone(),
-    };
-    Ok(Resolved { record, snapshot })
+    }
 }
 
 /// The subject in a source.

@@ -54,4 +54,9 @@ pub trait Inspection: Sync {
 
     /// An `Error::Build` fails the inspection. Any other error ends the command.
     fn inspect(&self, scene: &Scene) -> Result<Inspected>;
+
+    /// The URL and the revision of the subject that a side names, for one that does not hold it.
+    fn named_subject(&self, _side: &Snapshot, _cache: &Cache) -> Result<Option<(String, String)>> {
+        Ok(None)
+    }
 }

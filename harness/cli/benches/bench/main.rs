@@ -7,6 +7,7 @@ mod guards;
 mod kernels;
 mod project;
 mod recall;
+mod review;
 mod speed;
 #[path = "../../tests/cli/support.rs"]
 mod support;
@@ -26,6 +27,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-throughput", kernels::throughput),
     ("kernel-faults", kernels::faults),
     ("kernel-alarms", kernels::alarms),
+    ("quick", review::quick),
+    ("delta", review::delta),
     ("matrix", project::matrix),
     ("million", project::million),
     ("guards-naming", guards::naming),

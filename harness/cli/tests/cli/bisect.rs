@@ -1,8 +1,9 @@
 //! The commit behind a finding.
 
 use crate::shop::{BREAK, REFACTOR, push, push_to_main, shop};
-use crate::sources::git;
-use crate::support::Workplace;
+use crate::sources::{commit_all, git};
+use crate::support::{NEW, SAMPLER, Workplace};
+use pinproof_reports::Verdict;
 use serde_json::Value;
 
 /// Audits, and bisects the one finding.
@@ -67,4 +68,38 @@ fn merges_are_entered_and_what_main_has_gained_is_not_blamed() {
     push(&place, REFACTOR);
     place.shell(BREAK);
     assert_eq!(bisect(&place).1["uncommitted"], true);
+}
+
+#[test]
+fn a_bump_is_followed_into_the_history_of_llama_cpp_whether_a_submodule_or_a_file_pins_it() {
+    let upstream = Workplace::new();
+    upstream.unpack(NEW, ".");
+    let old = commit_all(&upstream, ".");
+    push(&upstream, "echo one > NOTES.md");
+    upstream.edit(SAMPLER, "ctx->token_count.clear();", "/* forgotten */");
+    let culprit = commit_all(&upstream, ".");
+    let new = push(&upstream, "echo two > NOTES.md");
+    let (url, audit) = (upstream.path("").display().to_string(), "audit --suite sampler --cases 3000");
+
+    let app = shop("");
+    git(&app, ".", &format!("submodule -q add '{url}' llama.cpp"));
+    push(&app, &format!("git -C llama.cpp checkout -q {old}"));
+    git(&app, ".", "branch -f main");
+    let bump = push(&app, &format!("git -C llama.cpp checkout -q {new}"));
+    push(&app, REFACTOR);
+    let app = app.with_cache(&upstream.cache);
+    let id = app.evidence(audit).blocking().next().unwrap().id.clone();
+    let found: Value = app.run(&format!("bisect {id} --json")).stdout.parse().unwrap();
+    assert_eq!([&found["through"][0]["id"], &found["commit"]["id"]], [&Value::from(bump), &Value::from(culprit)]);
+
+    let app = shop(&format!("[pin.llama-cpp]\nurl = '{url}'\n")).with_cache(&upstream.cache);
+    push(&app, &format!("echo {old} > LLAMA_CPP_VERSION"));
+    git(&app, ".", "branch -f main");
+    push(&app, &format!("echo {new} > LLAMA_CPP_VERSION"));
+    let evidence = app.evidence(audit);
+    assert_eq!((&evidence.blocking().next().unwrap().id, evidence.head.llama_cpp_commit.as_ref()), (&id, Some(&new)));
+    assert_eq!(app.run(&format!("replay {id}")).code, 1);
+    push(&app, &format!("echo {} > LLAMA_CPP_VERSION", "12345".repeat(8)));
+    assert!(app.run(audit).stderr.contains("which cannot be had"));
+    assert_eq!(app.evidence("audit --suite sampler,price").verdict, Verdict::Inconclusive);
 }

@@ -145,3 +145,22 @@ fn check_blocks_on_what_one_tree_breaks() {
         "{found:#?}"
     );
 }
+
+#[test]
+fn selection_follows_what_the_probes_are_built_from() {
+    let place = two_copies();
+    for (file, expected) in [
+        (CONVERTER, ["which its probe compiles", "the same files"]),
+        ("common/sampling.h", ["which its probe includes", "which its probe includes"]),
+        ("common/chat.h", ["the same files", "the same files"]),
+        ("src/llama-context.cpp", ["may have moved there", "may have moved there"]),
+    ] {
+        let (path, original) = (format!("head/{file}"), place.read(&format!("head/{file}")));
+        place.write(&path, format!("{original}// more\n"));
+        let plan: serde_json::Value =
+            place.run("audit --base base --head head --dry-run --json").stdout.parse().unwrap();
+        let reasons = [0, 1].map(|suite| plan["suites"][suite]["reason"].as_str().unwrap().to_owned());
+        assert!(reasons.iter().zip(expected).all(|(reason, part)| reason.contains(part)), "{file}: {reasons:?}");
+        place.write(&path, original);
+    }
+}

@@ -45,7 +45,12 @@ impl Workplace {
 
     pub fn with_empty_cache() -> Self {
         let place = Self::new();
-        Self { cache: place.path("own cache"), ..place }
+        let own = place.path("own cache");
+        place.with_cache(&own)
+    }
+
+    pub fn with_cache(self, cache: &Path) -> Self {
+        Self { cache: cache.into(), ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -88,6 +93,8 @@ impl Workplace {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pinproof"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path());
+        // A pin in a test must never lead to a real host.
+        command.env("GIT_ALLOW_PROTOCOL", "file");
         command.env("PINPROOF_CACHE_DIR", &self.cache).envs(self.environment.iter().cloned());
         command
     }

@@ -71,6 +71,15 @@ impl Snapshot {
         Ok(())
     }
 
+    /// The source, with the subject that it only names in a folder of its own.
+    pub fn with_subject_from(&self, named: &Source, subject: &dyn Subject, cache: &Cache) -> Result<Self> {
+        let (origin, _) = named.open(cache)?;
+        let found = submodule::search(&origin, &origin.list(cache)?, subject, cache)?;
+        let found = found.ok_or_else(|| Error::Source(format!("no {} in it", subject.name())))?;
+        let (mut whole, mount) = (self.clone(), format!("pinned-{}/{}", subject.name(), found.mount));
+        whole.take_subject(Found { mount, ..found }, subject, cache).map(|()| whole)
+    }
+
     /// Puts what a build may read into the cache.
     pub fn load_subject(&self, cache: &Cache) -> Result<()> {
         let (Some(folder), SubjectTree { files, location }) = (&self.subject_folder, &self.subject) else {

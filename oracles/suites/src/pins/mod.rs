@@ -80,6 +80,10 @@ impl Inspection for Pins {
         inspected.findings.sort_by_key(|finding| finding.class);
         Ok(inspected)
     }
+
+    fn named_subject(&self, side: &Snapshot, cache: &Cache) -> Result<Option<(String, String)>> {
+        named_revision(side, &self.declared, cache)
+    }
 }
 
 fn reason_to_look([head, base]: &[Survey; 2], has_changed: impl Fn(&str) -> bool) -> Option<String> {
