@@ -42,8 +42,8 @@ pub fn for_config(base: &Config, head: &Config, is_approved: bool) -> Vec<Gate> 
         base.pins.iter().filter(|pin| !head.pins.contains(pin)).map(|pin| (format!("pin.{}", pin.name), ALTERED)),
     );
     let is_new = |pin: &&Pin| base.pins.iter().all(|own| own.name != pin.name);
-    let steering = head.pins.iter().filter(is_new).filter(|pin| pin.url.is_some() || !pin.frozen.is_empty());
-    waiting.extend(steering.map(|pin| (format!("pin.{}", pin.name), "head adds it, with `frozen` or `url`")));
+    let steering = head.pins.iter().filter(is_new).filter(|pin| pin.can_weaken(head.pins.len() - 1));
+    waiting.extend(steering.map(|pin| (format!("pin.{}", pin.name), "head adds it, and it could hide a stale copy")));
     waiting.into_iter().map(|(name, reason)| approval(format!("{FILE_NAME}: {name}"), reason, is_approved)).collect()
 }
 

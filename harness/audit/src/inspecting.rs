@@ -3,7 +3,7 @@
 use crate::acceptance::Acceptances;
 use crate::output::Output;
 use crate::probes::{Built, contained};
-use crate::reach::Coverage;
+use crate::reach::{Coverage, is_prose};
 use crate::review::Review;
 use crate::session::Checked;
 use crate::{Result, sides};
@@ -41,13 +41,12 @@ impl Review<'_> {
         };
         inspected.findings.iter_mut().for_each(|finding| acceptances.cover_if_shown_alike(finding));
         let status = if inspected.failure.is_some() { SuiteStatus::Failed } else { SuiteStatus::Ran };
-        let examined = Coverage::of(if status == SuiteStatus::Ran {
-            &inspected.examined & &self.changed
-        } else {
-            Default::default()
-        });
-        // A pin that moves, or a declaration that is added, says nothing of the code that comes with it.
-        let coverage = Coverage { has_run_some: examined.has_run_some && self.request.names_suites(), ..examined };
+        // A pin that moves, or a declaration that is added, says nothing of the code that comes with it. Where that
+        // code is out of reach, the pin's own files have to stand for it.
+        let (is_all_asked, has_subject) = (self.request.names_suites(), head.snapshot.subject_folder.is_some());
+        inspected.examined.retain(|_| status == SuiteStatus::Ran && (is_all_asked || has_subject));
+        let has_run_some = is_all_asked && inspected.examined.iter().any(|path| !is_prose(path));
+        let coverage = Coverage { files: inspected.examined, has_run_some };
         let report = SuiteReport {
             cases: inspected.cases,
             seconds: started.elapsed().as_millis() as f64 / 1000.0,

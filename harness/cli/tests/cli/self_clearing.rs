@@ -94,3 +94,13 @@ fn a_probe_that_head_edits_holds_a_run_of_mutants_too() {
     push(&place, "sed -i 's/-gt 100/-gt 0100/' src/price.sh; echo '# quiet' >> audit/probe.sh");
     assert_eq!(gates(&place.evidence("mutate --sample 1"), GateStatus::Pending), ["audit/probe.sh"]);
 }
+
+#[test]
+fn a_pin_that_cannot_be_followed_is_not_cleared_by_its_copies_agreeing() {
+    let place = shop("");
+    push_to_main(&place, "echo \"const llamaCppTag = 'b100-1';\" > pins.dart");
+    git(&place, ".", "merge -q main");
+    push(&place, "sed -i s/b100/b101/ pins.dart");
+    assert_eq!(place.evidence("audit --suite pins").verdict, Verdict::Clear);
+    assert_eq!(place.evidence("audit").verdict, Verdict::Inconclusive);
+}
