@@ -145,7 +145,8 @@ fn each_kind_of_break_is_one_finding() {
 #[test]
 fn additions_are_benign_and_block_only_when_exact() {
     let edits = [
-        (HEADER, "LLAMA_MODE_B,", "LLAMA_MODE_B, LLAMA_MODE_C,"),
+        (HEADER, "LLAMA_MODE_B,", "LLAMA_MODE_B, LLAMA_MODE_C, LLAMA_NEXT_VERSION,"),
+        (HEADER, "#define LLAMA_NEXT_VERSION (LLAMA_VERSION + 1)", ""),
         (
             HEADER,
             "void llama_reset(void);",
@@ -155,7 +156,8 @@ fn additions_are_benign_and_block_only_when_exact() {
     ];
     let evidence = audit(&edits, "");
     let expected = [
-        "enum llama_mode breaks no binding: has no such member | LLAMA_MODE_C = 2",
+        "constant LLAMA_NEXT_VERSION breaks no binding: 3 | 3, in an enum",
+        "enum llama_mode breaks no binding: has no such member | LLAMA_MODE_C = 2, LLAMA_NEXT_VERSION = 3",
         "function llama_new breaks no binding: absent | declared",
         "function llama_range breaks no binding: int from | int32_t from",
         "function llama_reset breaks no binding: not deprecated | deprecated",
@@ -182,8 +184,9 @@ fn comments_spacing_and_names_of_parameters_are_no_change() {
 fn a_comment_in_the_real_header_is_clear() {
     let place = Workplace::new();
     ["base", "head"].into_iter().for_each(|side| place.unpack(NEW, side));
-    place.edit(&format!("head/{HEADER}"), "#define LLAMA_TOKEN_NULL -1", "// No token.\n#define LLAMA_TOKEN_NULL  -1");
-    let evidence = place.evidence("audit --base base --head head --suite abi --exact");
+    // A header that no probe includes, so that no other suite runs.
+    place.edit("head/ggml/include/ggml-rpc.h", "#pragma once", "// Remote devices.\n#pragma  once");
+    let evidence = place.evidence("audit --base base --head head --exact");
     assert_eq!((told(&evidence), evidence.verdict, evidence.uncovered), (vec![], Verdict::Clear, vec![]));
 }
 
@@ -227,4 +230,58 @@ fn a_side_that_cannot_be_read_fails_the_check() {
         assert!(suite.status == SuiteStatus::Failed && suite.reason.contains(reason), "{}", suite.reason);
         assert_ne!(evidence.verdict, Verdict::Clear);
     }
+}
+
+#[test]
+fn layouts_and_defaults_are_those_of_the_target() {
+    // A plain char has a sign on x86-64, and none on AArch64.
+    let edits = [(SOURCE, "context = 512", "context = char(-1) < 0 ? 512 : 64")];
+    let evidence = audit(&edits, "--target aarch64-linux-gnu --runner qemu-aarch64");
+    assert_eq!(told(&evidence), ["defaults llama_default_params breaks bindings silently: n_ctx = 512 | n_ctx = 64"]);
+}
+
+#[test]
+fn install_prefixes_are_compared_by_their_headers_and_libraries() {
+    let place = small();
+    place.edit(&format!("head/vendor/{SOURCE}"), "void llama_reset() {}", "");
+    place.edit("head/vendor/src/threads.cpp", "4", "8");
+    place.shell(
+        "for side in base head; do
+             (cd $side/vendor && mkdir lib && c++ -shared -fPIC -Iinclude src/*.cpp -o lib/libllama.so && rm -r src CMakeLists.txt)
+         done",
+    );
+    let expected = [
+        "defaults llama_default_params breaks bindings silently: n_threads = 4 | n_threads = 8",
+        "function llama_reset breaks bindings loudly: defined | declared, and no longer defined",
+    ];
+    assert_eq!(told(&place.evidence("audit --base base --head head --suite abi")), expected);
+}
+
+#[test]
+fn an_unset_default_and_a_crash_are_results() {
+    let body = "return {context, threads(), LLAMA_MODE_B, true, false, \"a\", 0.5f};";
+    let unset = audit(
+        &[
+            (HEADER, "float scale;", "float scale; float spare;"),
+            (SOURCE, body, "llama_params p; p.n_ctx = 512; return p;"),
+        ],
+        "",
+    );
+    let defaults = at(&unset, "defaults", "llama_default_params");
+    assert!(defaults.head.detail.contains("n_ctx = 512,") && defaults.head.detail.contains("spare = uninitialised,"));
+    let crash = audit(&[("src/threads.cpp", "return 4;", "__builtin_abort();")], "");
+    assert!(at(&crash, "defaults", "llama_default_params").head.summary.contains("SIGABRT"));
+    assert_eq!(crash.verdict, Verdict::Blocked);
+}
+
+#[test]
+fn it_is_selected_by_what_can_reach_the_interface() {
+    let is_due = |edit: (&str, &str, &str)| {
+        let place = small();
+        place.edit(&format!("head/{}", edit.0), edit.1, edit.2);
+        let evidence = place.evidence("audit --base base --head head");
+        evidence.suites.iter().any(|suite| suite.name == "abi" && suite.status == SuiteStatus::Ran)
+    };
+    assert!(is_due(("vendor/src/llama.cpp", "512", "256")));
+    assert!(!is_due(("bind.go", "= 1", "= 2")));
 }

@@ -61,6 +61,7 @@ impl Change {
 pub const ADDED: Effect = Effect(Breaks::Nothing, "nothing that was written for base uses what is new");
 pub const RESPELLED: Effect =
     Effect(Breaks::Nothing, "it is the same type on this target, apart from names and qualifiers");
+pub const ENUMERATED: Effect = Effect(Breaks::Nothing, "an enumerator has its name and value");
 pub const DEPRECATION: Effect =
     Effect(Breaks::Nothing, "it links and runs as before, and only a compiler's warning differs");
 pub const NAME_GONE: Effect = Effect(Breaks::Source, "code that names it no longer compiles");

@@ -8,11 +8,15 @@ use std::collections::{BTreeSet, HashMap};
 /// Head's enumerators by name.
 pub type Numbers<'a> = HashMap<&'a str, i128>;
 
-pub fn shapes(base: Option<&Shape>, head: Option<&Shape>, numbers: &Numbers) -> Vec<Change> {
+pub fn shapes(name: &str, base: Option<&Shape>, head: Option<&Shape>, numbers: &Numbers) -> Vec<Change> {
     let (base, head) = match (base, head) {
         (Some(base), Some(head)) => (base, head),
         (None, _) => return vec![ADDED.between("absent", "declared")],
         (Some(Shape::Symbol { .. }), None) => return vec![SYMBOL_GONE.between("declared", "gone")],
+        (Some(Shape::Constant(old)), None) if numbers.contains_key(name) => {
+            let new = numbers[name].to_string();
+            return vec![if new == *old { ENUMERATED } else { NUMBER }.between(old, format!("{new}, in an enum"))];
+        }
         (Some(_), None) => return vec![NAME_GONE.between("declared", "gone")],
     };
     match (base, head) {

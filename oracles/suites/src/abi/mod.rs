@@ -168,7 +168,7 @@ fn differences<'a>(base: &'a Surface, head: &'a Surface, undefined: &BTreeSet<St
             return None;
         }
         let [old, new] = sides.map(|side| side.map(|found| &found.shape));
-        let mut changes = compare::shapes(old, new, &numbers);
+        let mut changes = compare::shapes(name, old, new, &numbers);
         if old.is_some() && matches!(new, Some(Shape::Symbol { .. })) && undefined.contains(*name) {
             changes.insert(0, change::SYMBOL_GONE.between("defined", "declared, and no longer defined"));
         }
