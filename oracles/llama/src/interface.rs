@@ -56,11 +56,11 @@ pub fn including<'a>(paths: impl Iterator<Item = &'a str>) -> String {
     paths.map(|path| format!("#include \"../{SUBJECT}{path}\"\n")).collect()
 }
 
-/// The C++ compiler and the flags of the `llama` library, or plain ones for an install prefix.
+/// The C++ compiler and the flags of the `llama` library, or those of a plain release for an install prefix.
 fn library_command(project: &Project) -> Vec<String> {
     let own =
         project.sources().find(|source| source.starts_with(&format!("{SUBJECT}src/")) && source.ends_with(".cpp"));
-    let plain = || vec![project.toolchain.cxx.clone(), "-std=gnu++17".into()];
+    let plain = || vec![project.toolchain.cxx.clone(), "-std=gnu++17".into(), "-DNDEBUG".into()];
     let mut command = own.and_then(|source| project.command(source)).map_or_else(plain, <[String]>::to_vec);
     command.extend(PUBLIC_FOLDERS.map(|folder| format!("-I{SUBJECT}{folder}")));
     command

@@ -207,6 +207,12 @@ fn what_was_not_judged_is_never_examined() {
 }
 
 #[test]
+fn a_comment_does_not_vouch_for_the_code_beside_it() {
+    let evidence = audit(&[(HEADER, "// One", "// Just one"), (SOURCE, "last - first", "last + first")], "");
+    assert_eq!(evidence.verdict, Verdict::Inconclusive);
+}
+
+#[test]
 fn a_change_inside_a_function_of_defaults_is_all_examined() {
     let evidence = audit(&[(SOURCE, "\"a\", 0.5f", "\"b\\n\", 0.25f")], "");
     let expected = r#"name = "a", scale = 0.5 | name = "b\x0a", scale = 0.25"#;
@@ -247,7 +253,9 @@ fn install_prefixes_are_compared_by_their_headers_and_libraries() {
     place.edit("head/vendor/src/threads.cpp", "4", "8");
     place.shell(
         "for side in base head; do
-             (cd $side/vendor && mkdir lib && c++ -shared -fPIC -Iinclude src/*.cpp -o lib/libllama.so && rm -r src CMakeLists.txt)
+             cd $side/vendor && mkdir lib
+             c++ -shared -fPIC -Wl,-soname,libllama.so -Iinclude src/*.cpp -o lib/libllama.so
+             rm -r src CMakeLists.txt && cd ../..
          done",
     );
     let expected = [

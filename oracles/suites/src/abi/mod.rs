@@ -53,19 +53,12 @@ impl Inspection for Abi {
             }
             _ => None,
         }));
+        let examined = examined(scene, base, head, !findings.is_empty());
         let mut counts = BTreeMap::new();
         head.declarations.iter().for_each(|found| *counts.entry(found.shape.kind().to_owned()).or_default() += 1);
         let silent = differing.iter().filter(|differing| differing.breaks() == Breaks::Silently);
         counts.insert("silent breaks".into(), silent.count() as u64);
-        Ok(Inspected {
-            findings,
-            cases,
-            counts,
-            caveats,
-            failure,
-            examined: examined(scene, base, head),
-            ..Inspected::default()
-        })
+        Ok(Inspected { findings, cases, counts, caveats, failure, examined, ..Inspected::default() })
     }
 }
 
@@ -180,7 +173,7 @@ fn differences<'a>(base: &'a Surface, head: &'a Surface, undefined: &BTreeSet<St
 }
 
 /// The changed files in which nothing differs but the declarations, and those stand under the same conditions.
-fn examined(scene: &Scene, base: &Surface, head: &Surface) -> BTreeSet<String> {
+fn examined(scene: &Scene, base: &Surface, head: &Surface, has_findings: bool) -> BTreeSet<String> {
     let old = base.by_key();
     let before = |found: &Declaration| old.get(&(found.name.as_str(), found.shape.kind())).copied();
     let pairs = head.declarations.iter().filter_map(|found| Some([before(found)?, found]));
@@ -194,5 +187,8 @@ fn examined(scene: &Scene, base: &Surface, head: &Surface) -> BTreeSet<String> {
     };
     let [old_files, new_files] = scene.sides.map(|side| &side.subject.files);
     let folder = scene.sides[1].subject_folder.as_deref().unwrap_or_default();
-    old_files.changed_paths(new_files).into_iter().filter(is_judged).map(|path| format!("{folder}{path}")).collect()
+    let (judged, others): (Vec<&str>, Vec<&str>) = old_files.changed_paths(new_files).into_iter().partition(is_judged);
+    // A reworded comment must not pass for an examination of the code that changed with it.
+    let judged = if has_findings || others.is_empty() { judged } else { Vec::new() };
+    judged.into_iter().map(|path| format!("{folder}{path}")).collect()
 }

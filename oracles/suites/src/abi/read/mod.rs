@@ -26,7 +26,7 @@ const DEBUG_FLAGS: [&str; 3] = ["-g", "-gdwarf-5", "-fno-eliminate-unused-debug-
 
 /// Part of every cache key. Raise the number with any change to what a surface holds, or to how it is read.
 pub fn version() -> (&'static str, u32) {
-    (env!("CARGO_PKG_VERSION"), 2)
+    (env!("CARGO_PKG_VERSION"), 3)
 }
 
 pub fn surface(tree: &SubjectTree, toolchain: &Toolchain, cache: &Cache) -> Result<Surface> {
