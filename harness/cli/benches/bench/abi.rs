@@ -103,9 +103,13 @@ pub fn against_abidiff() {
         theirs.cpu / cold.cpu
     );
 
-    let ours: BTreeSet<String> = findings.iter().map(|finding| finding.signature.site.clone()).collect();
+    let sites: BTreeSet<String> = findings.iter().map(|finding| finding.signature.site.clone()).collect();
+    // What passes or contains a changed struct by value is named in that struct's finding.
+    let holders = findings.iter().flat_map(|finding| finding.case["by_value_in"].as_array().unwrap());
+    let ours = &sites | &holders.map(|name| name.as_str().unwrap().to_owned()).collect();
     let reported = reported(&kept);
-    println!("abidiff reports {} public declarations, and abi {}", reported.len(), ours.len());
+    println!("abidiff reports {} public declarations, and abi {}", reported.len(), sites.len());
+    println!("{} of abidiff's have no finding of their own", (&reported - &sites).len());
     assert!(!reported.is_empty(), "nothing was read from abidiff's reports");
     assert_eq!(&reported - &ours, BTreeSet::new(), "only abidiff reports these");
 }

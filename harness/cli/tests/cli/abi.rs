@@ -138,6 +138,10 @@ fn each_kind_of_break_is_one_finding() {
         Vec::from_iter(at(&evidence, kind, name).places.iter().map(|at| format!("{}:{}", at.file, at.line)))
     };
     assert_eq!(places("defaults", "llama_default_params"), ["vendor/src/llama.cpp:4", "bind.go:3", "bind.go:2"]);
+    assert_eq!(
+        at(&evidence, "struct", "llama_params").case["by_value_in"],
+        serde_json::json!(["llama_default_params"])
+    );
     assert_eq!(places("function", "llama_reset")[1..], ["bind.go:4"]);
     assert_eq!(evidence.uncovered, ["vendor/src/llama.cpp", "vendor/src/threads.cpp"]);
 }

@@ -53,7 +53,18 @@ impl Differing<'_> {
         Observation::new(summary, self.sides[side].map(Declaration::text).unwrap_or_default())
     }
 
-    fn finding(&self) -> Finding {
+    /// The declarations that pass, return or contain this struct by value, and so change with it.
+    fn holders<'s>(&self, base: &'s Surface) -> Vec<&'s str> {
+        let Some(Declaration { name, shape: Shape::Record { .. }, .. }) = self.sides[0] else { return Vec::new() };
+        let holds = |found: &&Declaration| match &found.shape {
+            Shape::Symbol { of, .. } | Shape::Typedef(of) => found.name != *name && of.holds(name),
+            Shape::Record { fields, .. } => fields.iter().any(|field| field.of.holds(name)),
+            _ => false,
+        };
+        base.declarations.iter().filter(holds).map(|found| found.name.as_str()).collect()
+    }
+
+    fn finding(&self, holders: &[&str]) -> Finding {
         let (Declaration { name, shape, header, .. }, Change { breaks, why, .. }) = (self.latest(), self.worst());
         let kind = shape.kind();
         let [base, head] = match self.sides {
@@ -64,8 +75,8 @@ impl Differing<'_> {
         };
         let change = |change: &Change| json!({"base": change.told[0], "head": change.told[1], "breaks": change.breaks});
         let changes: Vec<_> = self.changes.iter().map(change).collect();
-        let case =
-            json!({"kind": kind, "name": name, "header": header, "breaks": breaks, "why": why, "changes": changes});
+        let case = json!({"kind": kind, "name": name, "header": header, "breaks": breaks, "why": why, "changes": changes,
+            "by_value_in": holders});
         let observations = [0, 1].map(|side| self.observation(side));
         let difference = Difference::new(Signature::new(kind, name, base, head), breaks.class(), case, observations);
         new_finding(NAME, format!("{kind} {name} {}", breaks.told()), difference)
@@ -89,8 +100,7 @@ impl Differing<'_> {
                 Query { names: if self.breaks() == Breaks::Nothing { Vec::new() } else { names }, ..Query::default() }
             }
             Shape::Record { fields, .. } => {
-                let returns_it = |found: &&Declaration| matches!(&found.shape, Shape::Symbol { of, .. } if of.call.as_ref().is_some_and(|call| call.result.meaning == *name));
-                let owners = base.declarations.iter().filter(returns_it).map(|found| found.name.clone()).collect();
+                let owners = self.holders(base).into_iter().map(str::to_owned).collect();
                 Query { names, fields: members, owners, field_count: fields.len() }
             }
             Shape::Defaults(_) if members.is_empty() => Query::default(),
@@ -117,7 +127,7 @@ pub fn findings(differing: &[Differing], base: &Surface, head: &Snapshot, cache:
     let with_places = |(differing, uses): (&Differing, Vec<pinproof_reports::Place>)| {
         let inputs: BTreeSet<String> = uses.iter().map(|place| place.file.clone()).collect();
         let places = differing.sides[1].map(&mut declared).into_iter().chain(uses).take(MOST_PLACES).collect();
-        Finding { inputs: inputs.into_iter().collect(), places, ..differing.finding() }
+        Finding { inputs: inputs.into_iter().collect(), places, ..differing.finding(&differing.holders(base)) }
     };
     Ok(differing.iter().zip(uses::find(head, &queries, cache)?).map(with_places).collect())
 }

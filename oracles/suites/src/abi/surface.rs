@@ -148,6 +148,12 @@ impl Declaration {
 }
 
 impl Type {
+    /// Whether it is that struct or an array of it, or a function that takes or returns one by value.
+    pub fn holds(&self, record: &str) -> bool {
+        let Some(call) = &self.call else { return self.meaning.split('[').next() == Some(record) };
+        call.parameters.iter().map(|(_, of)| of).chain([&call.result]).any(|of| of.holds(record))
+    }
+
     /// As C declares `name`, with `gap` before each parameter.
     pub fn declaring(&self, name: &str, gap: &str) -> String {
         let Some(call) = &self.call else {
