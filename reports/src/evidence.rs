@@ -104,7 +104,7 @@ pub struct Environment {
 pub struct Side {
     /// The source as the user named it, without credentials.
     pub source: String,
-    /// A `SRC` that gives this source again: revisions are resolved to commits.
+    /// A `SRC` that gives this source again: revisions are resolved to commits, and paths start at the project's top.
     pub pinned: String,
     pub commit: Option<String>,
     /// The hash of every path and its content.

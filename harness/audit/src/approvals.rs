@@ -1,13 +1,16 @@
 //! What a change does to the checks that judge it. Each such thing waits for the runner's `--approve`.
 
+use crate::command_lines::{Named, named_in};
 use crate::corpus;
 use crate::policy::Policy;
 use crate::sides::Resolved;
 use pinproof_project::config::{Config, DeclaredGate, FILE_NAME, Pin, Rule};
 use pinproof_reports::{GUARDS, Gate, GateKind, GateStatus};
 use pinproof_scratch::build::normalized;
+use pinproof_scratch::{Cache, Kind};
 use std::collections::BTreeSet;
 
+const MOST_LINKS: usize = 40;
 const ALTERED: &str = "head changes or removes it";
 const ASKS_FOR_VARIABLES: &str = "head adds it, and asks for variables of the runner's";
 
@@ -49,78 +52,34 @@ pub fn for_config(base: &Config, head: &Config, is_approved: bool) -> Vec<Gate> 
 
 /// A probe or a gate's script that a command starts from the tree itself is each side's own, so head could edit it to
 /// hide a change. It could also drop the saved case that would show one.
-pub fn for_files(policy: &Policy, [base, head]: &[Resolved; 2], is_approved: bool) -> Vec<Gate> {
+pub fn for_files(policy: &Policy, [base, head]: &[Resolved; 2], is_approved: bool, cache: &Cache) -> Vec<Gate> {
+    let (before, after) = (&base.snapshot.files, &head.snapshot.files);
+    let in_line = |line: &str, folder: &str| named_in(line, folder, |path| before.has(path));
     let mut named = BTreeSet::new();
     for definition in policy.suites.iter().map(|suite| &suite.script.definition) {
-        let folder = definition.folder();
-        named.extend(paths_in(&definition.run, &folder));
+        let Named { scripts, arguments } = in_line(&definition.run, &definition.folder());
+        named.extend(scripts.into_iter().chain(arguments));
         // A set-up also names the code under test.
+        let Named { scripts, arguments } =
+            definition.setup.as_ref().map(|setup| in_line(setup, &definition.folder())).unwrap_or_default();
         let is_probe = |path: &String| !definition.is_about(path) || path.to_lowercase().contains("probe");
-        named.extend(definition.setup.iter().flat_map(|setup| paths_in(setup, &folder)).filter(is_probe));
+        named.extend(scripts.into_iter().chain(arguments).filter(is_probe));
     }
-    named.extend(policy.gates.iter().filter_map(DeclaredGate::command).flat_map(|command| scripts_in(&command.run)));
-    let (before, after) = (&base.snapshot.files, &head.snapshot.files);
-    let differs = |path: &str| before.has(path) && before.0.get(path) != after.0.get(path);
-    let edited = named.into_iter().filter(|path| differs(path) && after.has(path));
+    let trusted = policy.gates.iter().filter(|gate| !policy.untrusted_gates.contains(&gate.name));
+    named.extend(trusted.filter_map(DeclaredGate::command).flat_map(|command| in_line(&command.run, "").scripts));
+
+    let target = |link: &String| {
+        let target = before
+            .0
+            .get(link)
+            .filter(|entry| entry.kind == Kind::Link)
+            .and_then(|_| base.snapshot.read_text(link, cache))?;
+        Some(normalized(&format!("{link}/../{target}")))
+    };
+    let behind_links = named.into_iter().flat_map(|path| std::iter::successors(Some(path), target).take(MOST_LINKS));
+    let differs = |path: &str| before.0.get(path) != after.0.get(path);
+    let edited = BTreeSet::from_iter(behind_links).into_iter().filter(|path| differs(path));
     let dropped = before.paths().filter(|path| path.starts_with(corpus::FOLDER) && differs(path));
-    let edited = edited.map(|path| approval(path, "head edits this file of a check", is_approved));
+    let edited = edited.map(|path| approval(path, "head changes this file of a check", is_approved));
     edited.chain(dropped.map(|path| approval(path, "head changes or removes this saved case", is_approved))).collect()
-}
-
-/// Each word of a command as a path, and as the file of a Python module.
-fn paths_in(command: &str, folder: &str) -> Vec<String> {
-    let words: Vec<&str> = command.split(|c: char| c.is_whitespace() || "\"';&|<>()=".contains(c)).collect();
-    let quoted = shlex::split(command).unwrap_or_default();
-    let modules =
-        words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| format!("{}.py", pair[1].replace('.', "/")));
-    let all = words.iter().map(|word| (*word).to_owned()).chain(quoted).chain(modules);
-    all.map(|word| normalized(&format!("{folder}{word}"))).collect()
-}
-
-/// What a command line runs, as opposed to the files that it checks: each command's program, and an interpreter's script.
-fn scripts_in(line: &str) -> Vec<String> {
-    const STARTERS: &[&str] =
-        &["sh", "bash", "dash", "zsh", "python", "node", "perl", "ruby", "dart", "env", "exec", "source", "."];
-    let (mut folder, mut scripts) = (String::new(), Vec::new());
-    for command in line.split([';', '&', '|', '\n', '(', ')']) {
-        let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
-        let is_aside =
-            |word: &&String| word.contains('=') || word.starts_with('-') || ["!", "run"].contains(&word.as_str());
-        let is_starter = |word: &&String| {
-            let name = word.rsplit('/').next().unwrap_or(word);
-            STARTERS.contains(&name)
-                || STARTERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-        };
-        let mut words = words.iter().filter(|word| !is_aside(word)).skip_while(is_starter);
-        match words.next().map(String::as_str) {
-            Some("cd") => folder = format!("{folder}{}/", words.next().map_or("", String::as_str)),
-            Some("make") => scripts.push(normalized(&format!("{folder}Makefile"))),
-            Some(program) => scripts.extend(
-                [program, &format!("{}.py", program.replace('.', "/"))]
-                    .map(|path| normalized(&format!("{folder}{path}"))),
-            ),
-            None => {}
-        }
-    }
-    scripts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::scripts_in;
-
-    #[test]
-    fn a_gates_scripts_are_told_from_the_files_that_it_checks() {
-        for (line, script) in [
-            ("./gradlew check src/a.kt", "gradlew"),
-            ("cd android && CI=1 ./gradlew check ../src/a.kt", "android/gradlew"),
-            ("grep -q x src/a.kt; /bin/sh -e 'my tools/check.sh' src/a.kt", "my tools/check.sh"),
-            ("env A=1 python3.11 -m tools.check src/a.kt", "tools/check.py"),
-            ("dart run tool/check.dart src/a.kt | tee log", "tool/check.dart"),
-            ("make check", "Makefile"),
-        ] {
-            let scripts = scripts_in(line);
-            assert!(scripts.contains(&script.into()) && !scripts.contains(&"src/a.kt".into()), "{line}: {scripts:?}");
-        }
-    }
 }

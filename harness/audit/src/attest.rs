@@ -6,9 +6,9 @@ use crate::receipts::{self, Receipts};
 use crate::{Context, Error, Result, git_user, sides};
 use pinproof_reports::{Evidence, GateKind, Receipt, Side};
 use pinproof_scratch::IoContext;
-use pinproof_scratch::git::Repository;
+use pinproof_scratch::source::Source;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 pub struct Attestation {
@@ -60,13 +60,19 @@ pub fn attest(context: &Context, request: &Attestation) -> Result<Attested> {
     Ok(Attested { receipt, file, judged: evidence.map(|evidence| output.write(evidence)).transpose()? })
 }
 
-/// The named one; else the audited one, if that was not the working tree; else the commit that is checked out.
+/// The named one; else the audited one, if that is no part of this repository; else the commit that is checked out.
 fn head(context: &Context, request: &Attestation, audited: Option<&Side>) -> Result<String> {
-    let here = Repository::around(Path::new("."));
-    let is_working_tree =
-        |side: &Side| Path::new(&side.pinned).canonicalize().ok() == here.as_ref().map(|here| here.folder.clone());
-    let named = request.head.clone().or(audited.filter(|side| !is_working_tree(side)).map(|side| side.pinned.clone()));
-    let side = sides::resolve(context, "--head", &sides::head_source(&named)?)?;
+    let audited = audited.filter(|_| request.head.is_none()).map(|side| sides::recorded("the audited head", side));
+    let source = match audited.transpose()? {
+        Some(Source::Revision { repository, commit, .. }) if repository.commit("HEAD").as_ref() != Some(&commit) => {
+            return Err(Error::Usage(format!(
+                "the last audit is of {commit:.12}, and another commit is checked out; name the one that was tested with --head"
+            )));
+        }
+        Some(Source::Revision { .. }) | None => sides::head_source(&request.head)?,
+        Some(other) => other,
+    };
+    let side = sides::resolve(context, "--head", &source)?;
     // A run leaves its logs in the checkout, and they do not make it another commit.
     if let Some(path) = side.first_edit()? {
         return Err(Error::Usage(format!(

@@ -44,7 +44,7 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Evidence> {
         coverage.add(examined);
     }
     for expected in &claim.expected {
-        evidence.gates.push(expected.gate(review, &toolchain)?);
+        evidence.gates.push(expected.gate(review, &toolchain, claim.since.as_ref())?);
     }
     checked.iter().for_each(|checked| coverage.add(checked.coverage.clone()));
     evidence.out_of_sight = out_of_sight(review, &checked, &coverage)?;
@@ -57,7 +57,9 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Evidence> {
     }
     evidence.findings.iter_mut().for_each(|finding| acceptances.explain(finding));
     evidence.findings.sort_by_cached_key(|finding| {
-        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), finding.signature.clone())
+        // An inspection gives its most urgent findings first.
+        let signature = review.policy.inspection(&finding.suite).is_none().then(|| finding.signature.clone());
+        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), signature)
     });
     evidence.gates.extend(acceptances.gates(review.sides, &evidence.findings, request.approve.is_some())?);
     evidence.mutants = score.mutants;

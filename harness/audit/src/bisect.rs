@@ -44,7 +44,13 @@ enum Answer {
 
 /// `name` is a finding's file, or an id prefix from the last run.
 pub fn bisect(context: &Context, name: &str, out: Option<&Path>, named_config: Option<&Path>) -> Result<Bisected> {
-    let file = FindingFile::named(name, out, context.cache)?;
+    let mut file = FindingFile::named(name, out, context.cache)?;
+    // The checkout may have moved on since, as to the fix.
+    let is_here =
+        |commit: &String| Repository::around(Path::new(".")).is_some_and(|here| here.commit(commit).is_some());
+    if let Some(commit) = file.head.commit.clone().filter(|commit| !file.head.dirty && is_here(commit)) {
+        file.head.pinned = commit;
+    }
     if file.base.is_none() || matches!(file.finding.class, Class::Preexisting | Class::Unstable) {
         let advice =
             "only a difference that repeats has a commit; audit against an older --base, and bisect what that finds";
@@ -79,6 +85,14 @@ impl Search<'_> {
         if sides[1].record.dirty && self.ask(&repository, base, head)? == Answer::Absent {
             self.found.uncommitted = true;
             return self.deeper(&[self.side(&repository, head)?, sides[1].clone()]);
+        }
+        if !repository.descends(head, base)
+            && !repository.descends(base, head)
+            && self.ask(&repository, base, head)? != Answer::Shown
+        {
+            return Err(Error::Usage(
+                "head's own commits do not show it, so it comes from what base has gained since; audit against the merge base".into(),
+            ));
         }
         self.along(&repository, base, base, head)?;
         let Some(Commit { id, .. }) = &self.found.commit else { return Ok(()) };

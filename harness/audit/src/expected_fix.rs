@@ -47,11 +47,11 @@ impl ExpectedFix {
         &self.0.finding.id
     }
 
-    pub fn gate(&self, review: &Review, toolchain: &Toolchain) -> Result<Gate> {
+    pub fn gate(&self, review: &Review, toolchain: &Toolchain, since: Option<&Since>) -> Result<Gate> {
         let (context, policy, finding) = (review.context, review.policy, &self.0.finding);
         let shown = Rerun { context, policy, toolchain, finding, single_tree: false }.on(review.sides)?;
         let outcome = shown.map_err(|failure| format!("its case cannot be run: {}", failure.reason));
-        let outcome = outcome.and_then(|shown| judge(finding, &shown, self.is_of_earlier_push(review)));
+        let outcome = outcome.and_then(|shown| judge(finding, &shown, self.is_of_earlier_push(review, since)));
         let status = GateStatus::of(outcome.is_ok());
         Ok(Gate::new(
             format!("fix of {}", finding.id),
@@ -62,7 +62,7 @@ impl ExpectedFix {
     }
 
     /// Whether this very change brought the finding, so that base never had it.
-    fn is_of_earlier_push(&self, review: &Review) -> bool {
+    fn is_of_earlier_push(&self, review: &Review, since: Option<&Since>) -> bool {
         let (Some(then), base) = (&self.0.base, &review.sides[0]) else { return false };
         let is_in_base = |commit: &Option<String>| {
             let repository = base.snapshot.repository()?;
@@ -70,7 +70,15 @@ impl ExpectedFix {
             Some(repository.descends(base.record.commit.as_ref()?, &commit))
         };
         let is_unmerged = self.0.head.dirty || is_in_base(&self.0.head.commit) == Some(false);
-        then.tree == base.record.tree || (is_in_base(&then.commit) == Some(true) && is_unmerged)
+        let has_same_base = then.tree == base.record.tree || (is_in_base(&then.commit) == Some(true) && is_unmerged);
+        let head = &review.sides[1];
+        let is_same_change = match (head.snapshot.repository(), &self.0.head.commit, &head.record.commit) {
+            (Some(repository), Some(earlier), Some(today)) => {
+                repository.descends(today, earlier) || repository.has_dropped(earlier)
+            }
+            _ => self.0.head.pinned == head.record.pinned,
+        };
+        has_same_base && (is_same_change || since.is_some_and(|since| *since.head() == self.0.head))
     }
 }
 

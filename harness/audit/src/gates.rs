@@ -9,6 +9,9 @@ use pinproof_project::config::{DeclaredGate, Demand, any_matches};
 use pinproof_reports::{Gate, GateKind, GateStatus};
 use std::collections::BTreeSet;
 
+/// How many unchanged files are watched, to tell whether a command looks into its paths.
+const WITNESSES: usize = 1000;
+
 impl Review<'_> {
     /// A gate vouches for the changed files in its `paths`; a command only for those that it opens.
     pub fn try_gate(&self, declared: &DeclaredGate, output: &Output) -> Result<(Gate, Coverage)> {
@@ -33,14 +36,18 @@ impl Review<'_> {
             }
             Demand::Command(command) => {
                 self.context.progress.stage(&format!("gate {name}"), 0);
-                let ran = command.run(head.own(), base.record.commit.as_deref(), &own, self.context.cache)?;
+                let in_paths = head.own().files.paths().filter(|path| vouches && any_matches(&declared.paths, path));
+                let watched = in_paths.take(WITNESSES).map(String::from).chain(own.iter().cloned()).collect();
+                let ran = command.run(head.own(), base.record.commit.as_deref(), &watched, self.context.cache)?;
                 let log = output.write_log(&format!("{name}-gate"), &ran.log)?;
                 let failure = ran.failure.as_ref().map(|failure| format!(": {failure}. Log: {}", log.display()));
                 let detail = format!("{}{}", command.run, failure.unwrap_or_default());
-                // It has passed without the files that head removes.
-                let removed = own.into_iter().filter(|path| !head.snapshot.files.has(path));
+                // If it looks into its paths at all, it has also run without the files that head removes there.
+                let is_seen = |path: &String| {
+                    ran.opened.contains(path) || (!ran.opened.is_empty() && !head.snapshot.files.has(path))
+                };
                 let gate = Gate::new(name, GateKind::Command, GateStatus::of(ran.failure.is_none()), detail);
-                (gate, removed.chain(ran.opened).collect())
+                (gate, own.into_iter().filter(is_seen).collect())
             }
         };
         Ok((Gate { after_merge: declared.after_merge, ..gate }, Coverage::of(examined)))

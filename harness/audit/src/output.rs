@@ -15,6 +15,7 @@ const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const MUTATE: &str = "mutate";
 const EARLIER: &str = "earlier";
+pub(crate) const RECEIPTS: &str = "receipts";
 const CORPUS: &str = "corpus";
 /// Each with the names of the files that we put there.
 const FOLDERS: [(&str, &str); 2] =
@@ -131,6 +132,11 @@ impl Output {
         earlier.sort_by_key(|entry| entry.metadata().and_then(|data| data.modified()).ok());
         let files = [self.folder.join(EVIDENCE)].into_iter().chain(earlier.into_iter().rev().map(|entry| entry.path()));
         files.filter(|file| file.exists())
+    }
+
+    /// What a new run finds of ours in an output folder.
+    pub(crate) fn kept_in(folder: &Path) -> [PathBuf; 4] {
+        [OUTPUT_MARKER, EARLIER, RECEIPTS, CORPUS].map(|name| folder.join(name))
     }
 
     pub(crate) fn folder(&self) -> &Path {

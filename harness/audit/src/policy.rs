@@ -104,9 +104,16 @@ impl Policy {
             policy.own_files.retain(|_| !is_named);
             return Ok(policy);
         }
-        let base = in_side(context, "base", &sides[0])?.unwrap_or_default();
+        let (base, is_repair) = match in_side(context, "base", &sides[0]) {
+            Err(_) if is_approved => (Config::default(), true),
+            Err(cause) => {
+                return Err(Error::Usage(format!("{cause}. If head repairs that, pass --approve with its commit")));
+            }
+            Ok(base) => (base.unwrap_or_default(), false),
+        };
         let head = in_side(context, "head", &sides[1])?.unwrap_or_default();
-        let approvals = approvals::for_config(&base, &head, is_approved);
+        let mut approvals = approvals::for_config(&base, &head, is_approved);
+        approvals.extend(is_repair.then(|| approvals::approval(FILE_NAME, "base's cannot be read", true)));
         let is_new = |gate: &&DeclaredGate| !is_approved && base.gates.iter().all(|own| own.name != gate.name);
         let untrusted_gates = head.gates.iter().filter(is_new).map(|gate| gate.name.clone()).collect();
         let of_base = own_files(&base);

@@ -55,7 +55,15 @@ impl<'a> Change<'a> {
             });
             paths.map(str::to_owned).collect()
         };
-        Self { sides, in_subject: changed(inner), outside: changed(outer) }
+        let (in_subject, mut outside): (BTreeSet<String>, BTreeSet<String>) = (changed(inner), changed(outer));
+        // Trees do not keep modes, so only two commits can tell of those.
+        if let (Some(repository), [Some(base), Some(head)]) =
+            (snapshots[1].repository(), snapshots.map(|side| side.commit.as_ref()))
+        {
+            let is_unedited = |path: &String| snapshots[0].files.0.get(path) == snapshots[1].files.0.get(path);
+            outside.extend(repository.mode_changes(base, head).into_iter().flatten().filter(is_unedited));
+        }
+        Self { sides, in_subject, outside }
     }
 
     pub fn in_head(&self, path_in_subject: &str) -> String {

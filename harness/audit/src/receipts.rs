@@ -1,14 +1,12 @@
 //! Receipts from real hardware, with copies of their files. They stay in an output folder from run to run.
 
-use crate::output::Output;
-use crate::{Error, Result, stored};
+use crate::output::{Output, RECEIPTS};
+use crate::{Error, Result, project_top, stored};
 use pinproof_reports::{AttestedFile, Receipt, SCHEMA_VERSION, Side};
 use pinproof_scratch::{IoContext, sha256};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-
-const FOLDER: &str = "receipts";
 
 #[derive(Serialize, Deserialize)]
 struct ReceiptFile {
@@ -16,8 +14,8 @@ struct ReceiptFile {
     receipt: Receipt,
 }
 
-/// An output folder's own, and then those that `attest` leaves when it is given no folder.
-pub struct Receipts([PathBuf; 2]);
+/// An output folder's own, and then those that `attest` leaves when it is given no folder: at the top, or here.
+pub struct Receipts([PathBuf; 3]);
 
 /// What a receipt calls a head. One with edits has no name.
 pub fn name_of(head: &Side) -> Option<&str> {
@@ -26,7 +24,8 @@ pub fn name_of(head: &Side) -> Option<&str> {
 
 impl Receipts {
     pub fn around(output: &Path) -> Self {
-        Self([output.join(FOLDER), Output::default_folder("audit").join(FOLDER)])
+        let usual = Output::default_folder("audit");
+        Self([output.to_owned(), project_top().join(&usual), usual].map(|folder| folder.join(RECEIPTS)))
     }
 
     /// A later receipt overrules an earlier one, which is kept.

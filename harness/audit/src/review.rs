@@ -97,7 +97,8 @@ impl Review<'_> {
 
     /// For what head does to its checks, but for its acceptances.
     pub fn approvals(&self) -> Vec<Gate> {
-        let of_files = approvals::for_files(self.policy, self.sides, self.request.approve.is_some());
+        let of_files =
+            approvals::for_files(self.policy, self.sides, self.request.approve.is_some(), self.context.cache);
         [self.policy.approvals.clone(), of_files].concat()
     }
 

@@ -1,12 +1,14 @@
 //! From what the user named to the two trees.
 
-use crate::policy::{self, Local};
-use crate::{Audit, Context, Error, Result, Trees, acceptance, project_top};
+use crate::fork::Fork;
+use crate::output::Output;
+use crate::policy::Local;
+use crate::{Audit, Context, Error, Result, Trees, acceptance, folder_below_top, project_top};
 use pinproof_reports::{Branch, Side};
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::source::{Snapshot, Source, SubjectTree};
 use pinproof_scratch::{ContentId, Manifest};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The shortest commit id that `--approve` takes.
 const SHORTEST_APPROVAL: usize = 7;
@@ -73,17 +75,20 @@ impl Resolved {
     }
 
     pub fn is_of_this_project(&self) -> bool {
-        matches!(Source::parse(&self.record.pinned), Ok(Source::Folder(_) | Source::Revision { .. }))
+        matches!(recorded("the source", &self.record), Ok(Source::Folder(_) | Source::Revision { .. }))
     }
 
     /// Acceptances come from the repository here, which need not be either side, so its commit may be named too.
+    /// Not where head is another of its commits: the approval of one push must not pass for the next.
     pub fn check_approval(&self, approved: &str) -> Result<()> {
-        let tip = Repository::around(Path::new(".")).and_then(|repository| repository.commit("HEAD"));
+        let has_head =
+            |here: &Repository| self.record.commit.as_ref().is_some_and(|commit| here.commit(commit).is_some());
+        let tip =
+            Repository::around(Path::new(".")).filter(|here| !has_head(here)).and_then(|here| here.commit("HEAD"));
         let mut names = self.record.commit.iter().chain(&tip).chain([&self.record.tree]);
         if approved.len() < SHORTEST_APPROVAL || !names.any(|name| name.starts_with(approved)) {
-            return Err(Error::Usage(format!(
-                "--approve {approved} names neither head nor the commit that is checked out"
-            )));
+            let head = self.record.commit.as_ref().or(tip.as_ref()).unwrap_or(&self.record.tree);
+            return Err(Error::Usage(format!("--approve {approved} does not name head, which is {head}")));
         }
         Ok(())
     }
@@ -102,7 +107,9 @@ pub fn resolve_both(
     request: &Audit,
     local: Option<&Local>,
 ) -> Result<([Resolved; 2], Option<Branch>)> {
-    let resolve_head = |role, source: &Source| list(context, role, source, request.since.as_deref());
+    let kept = request.out.iter().flat_map(|out| Output::kept_in(out));
+    let aside = Vec::from_iter(request.since.as_deref().map(Output::evidence_at).into_iter().chain(kept));
+    let resolve_head = |role, source: &Source| list(context, role, source, &aside);
     let (base, head) = match &request.trees {
         Trees::One(tree) => {
             return resolve_head("the tree", &head_source(tree)?).map(|tree| ([tree.clone(), tree], None));
@@ -134,57 +141,6 @@ pub fn head_source(named: &Option<String>) -> Result<Source> {
     named.as_ref().map_or_else(|| Ok(Source::Folder(project_top())), |head| parse("--head", head))
 }
 
-/// Where head left the branch that it is to be merged into.
-pub struct Fork {
-    repository: Repository,
-    pub onto: Branch,
-    pub commit: String,
-    tip: String,
-}
-
-impl Fork {
-    /// That branch is the named one, or else the one that pinproof.toml names, or else the default branch.
-    pub fn find(context: &Context, head: &Source, named: Option<&str>, local: Option<&Local>) -> Result<Self> {
-        let lost = || Error::Usage("there is no git history to find a baseline in; name one with --base".into());
-        let (repository, tip) = match head {
-            Source::Revision { repository, commit, .. } => (repository.clone(), commit.as_str()),
-            _ => (Repository::around(Path::new(".")).ok_or_else(lost)?, "HEAD"),
-        };
-        let from = |name: String| {
-            let commit = repository.merge_base(&name, tip)?;
-            let onto = Branch { commit: repository.commit(&name).ok_or_else(lost)?, name };
-            Ok::<_, Error>(Self { repository: repository.clone(), onto, commit, tip: tip.into() })
-        };
-        if let Some(name) = named {
-            return from(name.into());
-        }
-        let usual = repository.default_branch().map_err(Error::from).and_then(from);
-        // A change that could name its own baseline could leave commits out of its audit.
-        let declared = match (&usual, local) {
-            (Ok(usual), Some(Local { is_trusted: false, .. })) => {
-                let side = resolve(context, "--base", &usual.source())?;
-                policy::in_side(context, "the default branch", &side)?.and_then(|config| config.base)
-            }
-            _ => local.and_then(|local| local.config.base.clone()),
-        };
-        declared.map_or(usual, from)
-    }
-
-    fn source(&self) -> Source {
-        revision(&self.repository, &self.commit)
-    }
-
-    /// Whether sides that the user has named are a change for that branch, and not two points of its history.
-    fn holds(&self, base: &Source, head: &Source) -> bool {
-        let is_here = match head {
-            Source::Folder(folder) => folder.canonicalize().is_ok_and(|folder| folder == self.repository.folder),
-            other => matches!(other, Source::Revision { .. }),
-        };
-        let is_on_it = |commit: &str| self.repository.descends(&self.onto.commit, commit);
-        is_here && matches!(base, Source::Revision { commit, .. } if is_on_it(commit)) && !is_on_it(&self.tip)
-    }
-}
-
 pub fn revision(repository: &Repository, commit: &str) -> Source {
     Source::Revision { repository: repository.clone(), name: commit.chars().take(12).collect(), commit: commit.into() }
 }
@@ -194,19 +150,41 @@ pub fn parse(role: &str, text: &str) -> Result<Source> {
 }
 
 pub fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
-    list(context, role, source, None)
+    list(context, role, source, &[])
 }
 
 /// The runner's own acceptances, and `aside`, do not make a checkout dirty.
-fn list(context: &Context, role: &str, source: &Source, aside: Option<&Path>) -> Result<Resolved> {
+fn list(context: &Context, role: &str, source: &Source, aside: &[PathBuf]) -> Result<Resolved> {
     let mut snapshot = source
         .list(context.subject, context.cache)
         .map_err(|cause| Error::Usage(format!("{role} {source}: {cause}")))?;
-    let (top, aside) =
-        (snapshot.repository().map(|own| own.folder.clone()), aside.and_then(|path| path.canonicalize().ok()));
-    let aside = top.zip(aside).and_then(|(top, path)| Some(path.strip_prefix(top).ok()?.to_owned()));
-    snapshot.disregard(|path| path.starts_with(acceptance::FOLDER) || aside.as_deref() == Some(Path::new(path)))?;
+    let top = snapshot.repository().map(|own| own.folder.clone()).unwrap_or_default();
+    let aside: Vec<PathBuf> = aside.iter().flat_map(|path| path.canonicalize()).collect();
+    snapshot.disregard(|path| {
+        path.starts_with(acceptance::FOLDER) || aside.iter().any(|own| top.join(path).starts_with(own))
+    })?;
+    if let Source::Folder(path) | Source::Archive(path) = source {
+        snapshot.pinned = from_top(path).display().to_string();
+    }
     Ok(Resolved { record: record(source.to_string(), &snapshot), snapshot, bare: None, fetch_failure: None })
+}
+
+/// A later command may run in another folder of the project.
+fn from_top(path: &Path) -> PathBuf {
+    match folder_below_top() {
+        below if below.is_empty() => path.to_owned(),
+        _ if path == project_top() => ".".into(),
+        below => Path::new(&below).join(path),
+    }
+}
+
+/// The source of a recorded side.
+pub fn recorded(role: &str, side: &Side) -> Result<Source> {
+    let path = project_top().join(&side.pinned);
+    if side.commit.as_ref() != Some(&side.pinned) && path.exists() {
+        return Ok(if path.is_dir() { Source::Folder(path.components().collect()) } else { Source::Archive(path) });
+    }
+    parse(role, &side.pinned)
 }
 
 fn record(source: String, snapshot: &Snapshot) -> Side {
@@ -231,7 +209,7 @@ pub fn named(context: &Context, role: &'static str, source: &str) -> Result<Tree
 
 /// A recorded side as it is now: a folder may have been edited since.
 pub fn as_it_is(context: &Context, role: &str, side: &Side) -> Result<Resolved> {
-    resolve(context, role, &parse(role, &side.pinned)?)
+    resolve(context, role, &recorded(role, side)?)
 }
 
 /// A recorded side exactly as it was, if it can still be had. `is_whole` if more than its subject matters.
@@ -249,7 +227,8 @@ pub fn as_it_was(context: &Context, side: &Side, is_whole: bool) -> Option<Tree>
         context.cache.holds(&whole).then(|| Tree::new(ROLE, subject, whole))
     };
     recalled().or_else(|| {
-        let sources = [&side.pinned].into_iter().chain(&side.commit).filter_map(|text| Source::parse(text).ok());
+        let sources =
+            recorded(ROLE, side).into_iter().chain(side.commit.iter().flat_map(|commit| Source::parse(commit)));
         let is_same = |found: &Resolved| {
             if is_whole { found.record.tree == side.tree } else { found.record.subject_tree == side.subject_tree }
         };

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::output::Output;
 use pinproof_core::Check;
-use pinproof_reports::{Delta, Evidence, Finding};
+use pinproof_reports::{Delta, Evidence, Finding, Side};
 use serde_json::Value;
 use std::path::Path;
 
@@ -29,6 +29,10 @@ impl Since {
     pub fn cases_of(&self, check: &dyn Check) -> Vec<Value> {
         let findings = self.findings_of(check).filter(|finding| finding.signature.check != pinproof_core::FEATURE);
         findings.map(|finding| finding.case.clone()).filter(|case| check.flaw_of(case).is_none()).collect()
+    }
+
+    pub fn head(&self) -> &Side {
+        &self.evidence.head
     }
 
     pub fn delta(&self, now: &Evidence) -> Delta {

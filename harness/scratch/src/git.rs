@@ -110,6 +110,20 @@ impl Repository {
         Ok(ids)
     }
 
+    /// The files that differ between two commits only in whether they are executable.
+    pub fn mode_changes(&self, base: &str, head: &str) -> Result<Vec<String>> {
+        let listing = self.text(&["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", base, head])?;
+        let fields: Vec<&str> = listing.split_terminator('\0').collect();
+        let has_same_content = |change: &&[&str]| change[0].split(' ').nth(2) == change[0].split(' ').nth(3);
+        Ok(fields.chunks_exact(2).filter(has_same_content).map(|change| change[1].into()).collect())
+    }
+
+    /// Whether a commit has been rewritten away: no branch has it any more.
+    pub fn has_dropped(&self, commit: &str) -> bool {
+        self.text(&["for-each-ref", "--count=1", &format!("--contains={commit}"), "refs/heads"])
+            .is_ok_and(|refs| refs.is_empty())
+    }
+
     /// The user as git would name them in a commit.
     pub fn user(&self) -> Option<String> {
         let [name, email] = ["user.name", "user.email"].map(|key| self.text(&["config", "--get", key]).ok());

@@ -47,6 +47,17 @@ pub fn check(evidence: &Evidence, receipts: &Receipts, remarks: &mut Remarks) {
         flaws.push(format!("the finding {} {flaw}", finding.id));
     }
     for gate in &evidence.gates {
+        let head = receipts::name_of(&evidence.head)
+            .filter(|_| gate.kind == GateKind::Receipt && gate.status != GateStatus::Failed);
+        let latest = head.and_then(|head| receipts.latest(&gate.name, head).ok()?);
+        if let Some(failure) =
+            latest.filter(|latest| !latest.passed && gate.receipt.as_ref().is_none_or(|own| own.time <= latest.time))
+        {
+            remarks.refuse(
+                Flaw::Stale,
+                format!("{} has since attested that the gate {} fails", failure.author, gate.name),
+            );
+        }
         flaws.extend(
             flaw_of_gate(gate, evidence, receipts, remarks).map(|flaw| format!("the gate {} {flaw}", gate.name)),
         );

@@ -5,13 +5,14 @@ mod independence;
 mod rerun;
 mod sufficiency;
 
+use crate::fork::Fork;
 use crate::output::Output;
 use crate::policy::Local;
 use crate::receipts::Receipts;
 use crate::review::{Review, review};
-use crate::sides::{self, Fork};
+use crate::sides;
 use crate::{Audit, Context, Error, Result, Trees};
-use pinproof_reports::{Evidence, Side, Verdict};
+use pinproof_reports::{Branch, Evidence, Side, Verdict};
 use pinproof_scratch::git::Repository;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -88,8 +89,11 @@ pub fn verify(context: &Context, request: &Audit, verification: &Verification) -
     match (&evidence.base, &evidence.asked) {
         (Some(base), Some(asked)) => {
             let trees = trees_today(context, request, base, &evidence, &mut remarks)?;
+            if verification.rerun && asked.approve.is_some() && request.approve.is_none() {
+                return Err(Error::Usage("the audit ran with --approve; review head's checks, and pass it too".into()));
+            }
             // Without a rerun, the evidence's word on what was approved is as good as its word on the results.
-            let approve = request.approve.clone().or(asked.approve.clone().filter(|_| !verification.rerun));
+            let approve = request.approve.clone().or(asked.approve.clone());
             if let Some(trees) =
                 trees.filter(|_| remarks.refusals.iter().all(|refusal| refusal.kind == Flaw::Contradictory))
             {
@@ -155,10 +159,13 @@ fn trees_today(
     let local = Local::find(context, request.config.as_deref())?;
     let base = match Fork::find(context, &source, request.onto.as_deref(), local.as_ref()) {
         _ if base.is_some() => base.clone(),
-        Ok(fork) if Some(&fork.commit) == today.record.commit.as_ref() => Some(then.source.clone()),
+        Ok(fork) if Some(&fork.commit) == today.record.commit.as_ref() => {
+            remarks.notes.push(format!("{} has head already, so the evidence's own base counts", fork.onto.name));
+            Some(then.source.clone())
+        }
         Ok(fork) if then.commit.as_ref() == Some(&fork.onto.commit) => Some(fork.onto.commit),
         Ok(_) => None,
-        Err(cause) if evidence.onto.is_some() || request.onto.is_some() => return Err(cause),
+        Err(cause) if is_in_repository => return Err(cause),
         Err(_) => Some(then.source.clone()),
     };
     if base.as_ref() == Some(&then.source) {
@@ -170,13 +177,20 @@ fn trees_today(
 
 fn check_base(review: &Review, then: &Side, evidence: &Evidence, remarks: &mut Remarks) {
     let [base, head] = review.sides.each_ref().map(|side| &side.record);
-    let audited = evidence.onto.as_ref().map(|onto| &onto.commit);
-    match &review.onto {
-        Some(onto) if audited != Some(&onto.commit) && then.commit.as_ref() != Some(&onto.commit) => {
-            let was = audited.map_or(name(then), |commit| commit.get(..12).unwrap_or(commit));
+    let is_current = |today: &Branch| {
+        evidence.onto.iter().map(|onto| &onto.commit).chain(&then.commit).any(|commit| *commit == today.commit)
+    };
+    match (&evidence.onto, review.onto.as_ref().filter(|today| !is_current(today))) {
+        (Some(audited), Some(today)) => {
+            let Branch { name, commit } = today;
+            let advice = if audited.name == *name {
+                "audit again with --since".into()
+            } else {
+                format!("it is for {}, which --onto can name", audited.name)
+            };
             remarks.refuse(
                 Flaw::Stale,
-                format!("{} has moved from {was} to {:.12}; audit again with --since", onto.name, onto.commit),
+                format!("the target branch was at {:.12}, and {name} is at {commit:.12}; {advice}", audited.commit),
             );
         }
         _ if then.commit != base.commit || (base.commit.is_none() && then.tree != base.tree) => {
@@ -187,6 +201,9 @@ fn check_base(review: &Review, then: &Side, evidence: &Evidence, remarks: &mut R
         }
         _ if (&then.tree, &evidence.head.tree) != (&base.tree, &head.tree) => {
             remarks.refuse(Flaw::Contradictory, "its tree hashes are not those of its commits");
+        }
+        (None, Some(today)) => {
+            remarks.refuse(Flaw::Stale, format!("it does not say where {} stood; audit again", today.name))
         }
         _ => {}
     }

@@ -18,6 +18,12 @@ pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut 
         gates(review, &choices, evidence)?,
         reach(review, evidence),
     ];
+    if gaps.iter().any(|gaps| !gaps.is_empty()) && !asked.suites.is_empty() && !review.request.names_suites() {
+        remarks.notes.push(format!(
+            "the audit ran with --suite {}; pass that too if it is all you need",
+            asked.suites.join(",")
+        ));
+    }
     gaps.concat().into_iter().for_each(|gap| remarks.refuse(Flaw::Partial, gap));
 
     let budgets = [

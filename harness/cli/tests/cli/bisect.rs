@@ -1,6 +1,6 @@
 //! The commit behind a finding.
 
-use crate::shop::{BREAK, REFACTOR, push, push_to_main, shop};
+use crate::shop::{BREAK, MEND, REFACTOR, push, push_to_main, shop};
 use crate::sources::{commit_all, git};
 use crate::support::{NEW, SAMPLER, Workplace};
 use pinproof_reports::Verdict;
@@ -102,4 +102,21 @@ fn a_bump_is_followed_into_the_history_of_llama_cpp_whether_a_submodule_or_a_fil
     push(&app, &format!("echo {} > LLAMA_CPP_VERSION", "12345".repeat(8)));
     assert!(app.run(audit).stderr.contains("which cannot be had"));
     assert_eq!(app.evidence("audit --suite sampler,price").verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn a_finding_outlasts_its_fix_and_one_from_main_blames_no_commit_of_head() {
+    let place = shop("");
+    let culprit = push(&place, BREAK);
+    push(&place, REFACTOR);
+    let id = place.evidence("audit").findings.remove(0).id;
+    let below = place.command(&format!("replay {id}")).current_dir(place.path("src")).output().unwrap();
+    assert_eq!(below.status.code(), Some(1));
+    push(&place, MEND);
+    assert!(place.run(&format!("bisect {id}")).stdout.contains(&format!("first shows in {culprit}")));
+
+    push_to_main(&place, BREAK);
+    let id = place.evidence("audit --base main").findings.remove(0).id;
+    let run = place.run(&format!("bisect {id}"));
+    assert!(run.stderr.contains("what base has gained"), "{}{}", run.stdout, run.stderr);
 }

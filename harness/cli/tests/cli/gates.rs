@@ -43,6 +43,8 @@ fn a_gate_that_hangs_fails_and_one_that_looks_at_nothing_clears_nothing() {
     );
     push(&place, "echo : >> app/main.sh");
     assert_eq!(place.evidence("audit").verdict, Verdict::Inconclusive);
+    push(&place, "rm app/main.sh");
+    assert_eq!(place.evidence("audit").verdict, Verdict::Inconclusive);
     push(&place, REFACTOR);
     assert!(place.evidence("audit").gates.iter().any(|gate| gate.status == Failed && gate.detail.contains("timeout")));
 }
@@ -130,4 +132,19 @@ fn mistakes_in_gates_and_rules_are_named_with_their_line() {
         let run = place.run("audit");
         assert!(run.code == 2 && run.stderr.contains(told), "{text}: {}", run.stderr);
     }
+}
+
+#[test]
+fn a_failure_counts_wherever_it_is_attested_from() {
+    let place = shop("[gate.device]\nreceipt = 'A/B'\n");
+    push(&place, REFACTOR);
+    place.evidence("audit");
+    assert_eq!(place.evidence("attest device README.md").verdict, Verdict::Clear);
+    place.shell("cp pinproof-out/audit/evidence.json .git/passed.json");
+    let below = place.command("attest device price.sh --fail").current_dir(place.path("src")).output().unwrap();
+    assert_eq!((below.status.code(), place.evidence("audit --head HEAD").verdict), (Some(1), Verdict::Blocked));
+    assert!(place.run("verify .git/passed.json").stdout.contains("has since attested that the gate device fails"));
+
+    push(&place, REFACTOR);
+    assert!(place.run("attest device README.md").stderr.contains("another commit is checked out"));
 }

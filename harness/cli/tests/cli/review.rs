@@ -39,7 +39,7 @@ fn a_review_is_blocked_then_fixed_then_merged_with_main() {
     push_to_main(&place, "echo more >> README.md");
     git(&place, ".", "merge -q --no-edit main");
     place.write("old/evidence.json", &kept);
-    let second = place.evidence(&format!("audit --since old/evidence.json --expect-fixed {id}"));
+    let second = place.evidence(&format!("audit --since old --expect-fixed {id}"));
     let delta = second.delta.as_ref().unwrap();
     assert_eq!((second.verdict, second.head.dirty, price(&second).reused), (Verdict::Clear, false, false));
     assert_eq!((&delta.gone[0].id, delta.new.len(), delta.unchanged.len()), (id, 0, 0));
@@ -49,7 +49,7 @@ fn a_review_is_blocked_then_fixed_then_merged_with_main() {
     assert_eq!((verify(&place, "").0, verify(&place, "--rerun").0), (0, 0));
     place.shell("rm -r old");
     push_to_main(&place, "echo later >> README.md");
-    assert_refused(&place, "", "stale: main has moved");
+    assert_refused(&place, "", "stale: the target branch was at");
 }
 
 #[test]
@@ -81,6 +81,11 @@ fn an_expected_fix_blocks_unless_the_change_makes_it() {
     let fix = || place.evidence(&format!("audit --expect-fixed {id}")).gates.remove(0);
     assert_eq!(fix().status, GateStatus::Failed);
 
+    git(&place, ".", "checkout -q -b unrelated main");
+    push(&place, "echo more >> README.md");
+    assert_eq!(fix().status, GateStatus::Failed, "another change brought it");
+
+    git(&place, ".", "checkout -q feature");
     git(&place, ".", "branch -f main");
     push(&place, REFACTOR);
     let gate = fix();
@@ -184,6 +189,8 @@ fn a_shallow_clone_is_told_what_to_fetch() {
         );
         let run = place.run("audit");
         assert!(run.code == 2 && run.stderr.contains(&format!("`{advice}`")), "{}", run.stderr);
+        place.evidence("audit --base HEAD");
+        assert!(place.run("verify").stderr.contains(advice), "the evidence's own base proves nothing");
         place.shell(advice);
         assert_eq!(place.evidence("audit").verdict, Verdict::Clear);
     }

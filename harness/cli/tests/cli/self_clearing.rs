@@ -56,7 +56,10 @@ fn weakening_a_check_waits_for_approval() {
     let head = push(&place, &format!("{BREAK}; sed -i 's/, 100,/,/' pinproof.toml"));
     assert_eq!(place.evidence("audit").verdict, Verdict::Blocked, "base's suite runs");
     assert_eq!(place.evidence(&format!("audit --approve {head}")).verdict, Verdict::Clear);
-    assert_eq!((place.run("verify").code, place.run("verify --rerun").code), (0, 1));
+    assert_eq!((place.run("verify").code, place.run("verify --rerun").code), (0, 2));
+    push(&place, "echo '# quiet' >> audit/probe.sh");
+    git(&place, ".", &format!("checkout -q {head}"));
+    assert_eq!(place.run(&format!("audit --head feature --approve {head}")).code, 2, "it approves one push");
 }
 
 #[test]
@@ -66,6 +69,7 @@ fn code_that_nothing_examines_is_never_clear() {
     let add = |table: &str| format!("{edit}; printf \"{table}\" >> pinproof.toml");
     for script in [
         edit.into(),
+        "chmod +x app/main.sh; echo more >> README.md".into(),
         add("[gate.own]\\nrun = 'cat app/main.sh'\\npaths = ['app']\\n"),
         add("[gate.own]\\nrun = 'sh {config_dir}/app/main.sh'\\n"),
         add("[[guards.mutant]]\\nname = 'own'\\npatch = 'app/main.sh'\\n"),
@@ -103,4 +107,23 @@ fn a_pin_that_cannot_be_followed_is_not_cleared_by_its_copies_agreeing() {
     push(&place, "sed -i s/b100/b101/ pins.dart");
     assert_eq!(place.evidence("audit --suite pins").verdict, Verdict::Clear);
     assert_eq!(place.evidence("audit").verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn checks_that_only_another_branch_has_are_not_taken_for_heads_own() {
+    let place = shop("");
+    push_to_main(&place, "git rm -q pinproof.toml");
+    git(&place, ".", "merge -q main");
+    push(&place, "(echo \"base = 'dev'\"; git show main~1:pinproof.toml) > pinproof.toml");
+    git(&place, ".", "branch dev");
+    push(&place, &format!("{BREAK}; sed -i 's/, 100,/,/' pinproof.toml"));
+    assert!(place.run("audit").stderr.contains("pass --onto dev"));
+    assert_eq!(place.evidence("audit --onto dev").verdict, Verdict::Blocked);
+}
+
+#[test]
+fn a_broken_pinproof_toml_can_be_repaired() {
+    let place = shop("[gate]]\n");
+    let head = push(&place, "sed -i '$d' pinproof.toml");
+    assert_eq!([place.run("audit").code, place.run(&format!("audit --approve {head}")).code], [2, 0]);
 }

@@ -2,7 +2,7 @@
 
 use super::{Folder, PROBE, Recipe, SUBJECT, Toolchain, Unit, compile, failure};
 use crate::source::SubjectTree;
-use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
+use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use pinproof_process::{Limits, confined};
 use rayon::prelude::*;
 use regex::Regex;
@@ -85,6 +85,9 @@ impl<'a> Project<'a> {
         let top = self.path()?;
         let relative = |text: &str| text.replace(&format!("{}/", top.display()), "");
         let database = top.join(GENERATED).join("compile_commands.json");
+        if !database.exists() {
+            return Err(Error::Build { first_error: "its CMake project compiles nothing".into(), log: String::new() });
+        }
         let entries: Vec<CompileCommand> = serde_json::from_slice(&fs::read(&database).at(&database)?).at(&database)?;
         let mut commands = BTreeMap::new();
         for entry in entries {
