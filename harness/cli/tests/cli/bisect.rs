@@ -115,7 +115,7 @@ fn a_finding_outlasts_its_fix_and_one_from_main_blames_no_commit_of_head() {
     push(&place, MEND);
     assert!(place.run(&format!("bisect {id}")).stdout.contains(&format!("first shows in {culprit}")));
 
-    push_to_main(&place, BREAK);
+    push_to_main(&place, &format!("{BREAK}; echo more >> README.md"));
     let id = place.evidence("audit --base main").findings.remove(0).id;
     let run = place.run(&format!("bisect {id}"));
     assert!(run.stderr.contains("what base has gained"), "{}{}", run.stdout, run.stderr);
