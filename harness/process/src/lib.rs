@@ -65,6 +65,13 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Error> {
     .map_err(|cause| Error::new(command, cause))
 }
 
+/// The line of a failed command's output that likeliest says why: its first error, or else its last.
+pub fn telling_line(output: &str) -> &str {
+    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let error = lines.clone().find(|line| line.to_lowercase().contains("error"));
+    error.or(lines.next_back()).unwrap_or("it printed nothing")
+}
+
 fn drain(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)).transpose()?;

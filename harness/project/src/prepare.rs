@@ -4,7 +4,7 @@ use crate::config::{CONFIG_DIR, Oracle, Script};
 use crate::oracle::{self, Edited};
 use crate::watch::Watch;
 use crate::{Error, Result};
-use pinproof_process::{Limits, confined, project_environment};
+use pinproof_process::{Limits, confined, project_environment, telling_line};
 use pinproof_scratch::build::{Executable, LineProtocol, Linkage};
 use pinproof_scratch::{Cache, ContentId, IoContext, Kind, Manifest, fixture};
 use std::collections::BTreeSet;
@@ -165,14 +165,8 @@ impl<'a> Copy<'a> {
             return Ok(());
         }
         let log = printed(&output).replace(&*self.top.to_string_lossy(), "<tree>");
-        let mut lines = log.lines().filter(|line| !line.trim().is_empty());
-        let telling = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next_back());
         Err(Error::Build {
-            first_error: format!(
-                "its `setup` ended with {}: {}",
-                output.status,
-                telling.unwrap_or("it printed nothing")
-            ),
+            first_error: format!("its `setup` ended with {}: {}", output.status, telling_line(&log)),
             log,
         })
     }

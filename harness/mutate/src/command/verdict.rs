@@ -59,11 +59,9 @@ pub fn failed_test(output: &str) -> Option<String> {
 
 /// "it ends with exit status: 1: …".
 pub fn complaint(ended: &Ended) -> String {
-    let mut lines = ended.output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let error = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next_back());
-    let told = failed_test(&ended.output).map(|test| format!("{test} fails")).or(error.map(String::from));
+    let told = failed_test(&ended.output).map(|test| format!("{test} fails"));
     let how = ended
         .status
         .map_or_else(|excess| format!("it runs out of {excess}"), |status| format!("it ends with {status}"));
-    format!("{how}: {}", told.unwrap_or("it printed nothing".into()))
+    format!("{how}: {}", told.as_deref().unwrap_or(pinproof_process::telling_line(&ended.output)))
 }

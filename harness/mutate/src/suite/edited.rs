@@ -121,8 +121,6 @@ impl<'a> Expected<'a> {
                 return Ok(None);
             }
         }
-        let log = mutated.log();
-        let error = log.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or("it exits on every case");
-        Ok(Some(format!("the probe does not start: {}", error.trim())))
+        Ok(Some(format!("the probe does not start: {}", pinproof_process::telling_line(&mutated.log()))))
     }
 }

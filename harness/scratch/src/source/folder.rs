@@ -1,9 +1,10 @@
 //! Listing and reading a folder on disk.
 
+use super::known_files::KnownFiles;
 use crate::git::Repository;
 use crate::{Cache, ContentId, Entry, IoContext, Kind, Manifest, Result};
 use rayon::prelude::*;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
@@ -17,7 +18,7 @@ const PRODUCT_MARKERS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", OUTPUT_MAR
 
 /// Hashes every file. In a checkout git says which files count, but never what is in them: its index
 /// can be told to overlook an edit.
-pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
+pub fn list(top: &Path, checkout: Option<&Repository>, known: &KnownFiles) -> Result<Manifest> {
     let (mut submodules, mut staged) = (Manifest::default(), Manifest::default());
     let paths = match checkout {
         None => walk(top, top)?,
@@ -42,7 +43,7 @@ pub fn list(top: &Path, checkout: Option<&Repository>) -> Result<Manifest> {
     };
     let hashed = paths.into_par_iter().filter_map(|path| {
         let full = top.join(&path);
-        entry(top, &full).at(&full).map(|entry| Some((path, entry?))).transpose()
+        entry(top, &full, known).at(&full).map(|entry| Some((path, entry?))).transpose()
     });
     let mut files = Manifest(hashed.collect::<Result<_>>()?);
     checkout.map(|checkout| undo_conversions(&mut files, &staged, checkout)).transpose()?;
@@ -80,7 +81,7 @@ fn walk(top: &Path, start: &Path) -> Result<Vec<String>> {
 }
 
 /// `None` for a deleted file, a folder, or anything else without content.
-fn entry(top: &Path, path: &Path) -> io::Result<Option<Entry>> {
+fn entry(top: &Path, path: &Path, known: &KnownFiles) -> io::Result<Option<Entry>> {
     let metadata = match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -97,7 +98,7 @@ fn entry(top: &Path, path: &Path) -> io::Result<Option<Entry>> {
     Ok(if metadata.is_symlink() {
         Some(Entry { kind: Kind::Link, id: ContentId::of(&link_target(path)?) })
     } else if metadata.is_file() {
-        Some(Entry { kind: Kind::File, id: ContentId::of_stream(metadata.len(), File::open(path)?)? })
+        Some(Entry { kind: Kind::File, id: known.id_of(path, &metadata)? })
     } else {
         None
     })

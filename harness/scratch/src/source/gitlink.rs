@@ -76,7 +76,7 @@ impl Snapshot {
                     self.edited.clone()
                 } else {
                     let origin = Origin::folder(&folder);
-                    origin.edited(&super::folder::list(&folder, Some(&clone))?)?
+                    origin.edited(&super::folder::list(&folder, Some(&clone), &Default::default())?)?
                 };
                 let inside = edited
                     .iter()

@@ -2,7 +2,7 @@
 
 use super::Snapshot;
 use super::origin::Origin;
-use crate::git::Repository;
+use crate::git::{Extent, History, Repository};
 use crate::{Cache, Error, Result};
 
 impl Snapshot {
@@ -10,7 +10,11 @@ impl Snapshot {
     pub fn history(&self, since: &str, cache: &Cache) -> Result<Repository> {
         match self.origins.last() {
             Some((_, Origin::Commit { repository, commit, url: Some(url) })) if !repository.descends(commit, since) => {
-                Repository::fetch(url, &format!("{commit}^0"), cache).map(|(repository, _)| repository)
+                History { clones: Vec::new(), urls: vec![url.clone()] }.between(
+                    [since, commit],
+                    Extent::Contents,
+                    cache,
+                )
             }
             _ => self.repository().cloned().ok_or_else(|| Error::Source("an archive has no history".into())),
         }

@@ -5,6 +5,7 @@ mod checkout;
 mod folder;
 mod gitlink;
 mod history;
+mod known_files;
 mod origin;
 mod skim;
 mod spec;

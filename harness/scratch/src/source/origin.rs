@@ -1,5 +1,6 @@
 //! The three places that files come from, behind one interface.
 
+use super::known_files::KnownFiles;
 use super::{archive::Archive, folder};
 use crate::git::Repository;
 use crate::{Cache, Error, Kind, Manifest, Result};
@@ -37,7 +38,11 @@ impl Origin {
 
     pub fn list(&self, cache: &Cache) -> Result<Manifest> {
         match self {
-            Self::Folder { path, checkout } => folder::list(path, checkout.as_ref()),
+            Self::Folder { path, checkout } => {
+                let known = KnownFiles::recall(path, cache);
+                let files = folder::list(path, checkout.as_ref(), &known)?;
+                known.remember(path, cache).map(|()| files)
+            }
             Self::Commit { repository, commit, .. } => repository.list(commit),
             Self::Archive(archive) => Ok(archive.listing(cache)?.files),
         }
