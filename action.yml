@@ -9,7 +9,7 @@ inputs:
     description: The name that the evidence gives for whoever ran the audit.
     default: github-actions
   approve:
-    description: The head commit whose acceptances and changes to its own checks have been reviewed.
+    description: The full id of the head commit whose acceptances and changes to its own checks have been reviewed.
     default: ""
   since:
     description: The evidence.json of an earlier audit, outside the workspace.
@@ -23,7 +23,7 @@ inputs:
 
 outputs:
   verdict:
-    description: clear, blocked, inconclusive or pending; error if there is no verdict.
+    description: clear, blocked, inconclusive or pending; skipped if there is nothing to audit; error if there is no verdict.
     value: ${{ steps.audit.outputs.verdict }}
   exit-code:
     description: pinproof's exit code.

@@ -61,21 +61,53 @@ run_pinproof() (
     PINPROOF_CACHE_DIR=$state/cache exec "$pinproof" "$@" </dev/null
 )
 
+tree_of() {
+    git rev-parse --verify --quiet --end-of-options "$1^{tree}"
+}
+
+# Whether the push can be audited against the commit before it. $1 is its merge base with the default branch.
+follows_a_commit() {
+    [ "$GITHUB_EVENT_NAME" = push ] && tree_of "$EVENT_BEFORE" >/dev/null || return 1
+    git merge-base --is-ancestor "$EVENT_BEFORE" HEAD || [ "$1" = "$AUDIT_HEAD" ]
+}
+
+# An approval covers all that differs from the base, $1. Once the reviewed commit is being merged, the head must
+# therefore be the base with that commit and nothing else. To have it as an ancestor is not enough.
+is_approved() {
+    local merged
+    [[ $INPUT_APPROVE =~ ^[0-9a-f]+$ && ${#INPUT_APPROVE} = "${#AUDIT_HEAD}" ]] || return 1
+    [ "$INPUT_APPROVE" != "$AUDIT_HEAD" ] || return 0
+    [ "$GITHUB_EVENT_NAME" != pull_request ] || return 1
+    merged=$(git merge-tree --write-tree "$1" "$INPUT_APPROVE" 2>/dev/null) && [ "$merged" = "$(tree_of HEAD)" ]
+}
+
+skip() {
+    local reason="Nothing was audited: the head does not differ from its base, or a force-push took the base away."
+    output verdict skipped
+    echo "## ⏭️ $reason" >>"$GITHUB_STEP_SUMMARY"
+    echo "::warning title=pinproof::$reason"
+    exit 0
+}
+
 audit() {
-    local folder arguments argument pause code=0 verdict=error
+    local target=origin/${EVENT_TARGET#refs/heads/} base folder arguments argument pause code=0 verdict=error
     [ "$(git rev-parse HEAD)" = "$AUDIT_HEAD" ] || fail "the workspace does not hold the head, $AUDIT_HEAD"
-    folder=$(mktemp -d "$state/out-XXXXXX")
-    arguments=("--out=$folder" "--auditor=$INPUT_AUDITOR")
-    if [ "$GITHUB_EVENT_NAME" = push ] && git merge-base --is-ancestor "$EVENT_BEFORE" HEAD 2>/dev/null; then
-        arguments+=("--base=$EVENT_BEFORE")
+    base=$(git merge-base "$target" HEAD 2>/dev/null) || base=
+    if follows_a_commit "$base"; then
+        base=$EVENT_BEFORE
+        arguments=("--base=$base")
     else
-        arguments+=("--onto=origin/${EVENT_TARGET#refs/heads/}")
+        arguments=("--onto=$target")
     fi
-    # An approval of another commit, such as the last push's, approves nothing here.
-    if [[ ${#INPUT_APPROVE} -ge 7 && $AUDIT_HEAD = "$INPUT_APPROVE"* ]]; then
+    if [[ -n $base && $(tree_of "$base") = "$(tree_of HEAD)" && ! $INPUT_ARGUMENTS =~ --(base|head) ]]; then
+        skip
+    fi
+    folder=$(mktemp -d "$state/out-XXXXXX")
+    arguments+=("--out=$folder" "--auditor=$INPUT_AUDITOR")
+    if is_approved "$base"; then
         arguments+=("--approve=$AUDIT_HEAD")
     elif [ -n "$INPUT_APPROVE" ]; then
-        echo "The approval is not for this head, $AUDIT_HEAD."
+        echo "The approval is not the full id of this head, $AUDIT_HEAD, or of the one change that it merges."
     fi
     [ -z "$INPUT_SINCE" ] || arguments+=("--since=$INPUT_SINCE")
     while read -r argument; do

@@ -22,5 +22,5 @@ jobs:
     steps:
       - uses: OWNER/pinproof@COMMIT
         with:
-          # After reviewing a pull request's acceptances, set this variable to its head and run the job again.
+          # After reviewing a pull request's acceptances, set this variable to its head's full id and run the job again.
           approve: ${{ vars.PINPROOF_APPROVE }}

@@ -70,6 +70,14 @@ pub fn caller_command(project: &Project) -> Vec<String> {
     library_command(project).into_iter().chain(SHARED.map(String::from)).collect()
 }
 
+/// The same for a caller in C. Older compilers only warn of a type that is not declared.
+pub fn c_caller_command(project: &Project) -> Vec<String> {
+    let is_shared =
+        |flag: &String| ["-I", "-D", "-U", "--target=", "--sysroot="].iter().any(|start| flag.starts_with(start));
+    let own = [project.toolchain.c.as_str(), "-std=gnu11", "-Werror=implicit-int"].map(String::from);
+    own.into_iter().chain(caller_command(project).into_iter().filter(is_shared)).collect()
+}
+
 /// The sources of the libraries, by their path in the build, each with its command.
 pub fn sources(project: &Project) -> BTreeMap<String, Vec<String>> {
     // Tools are not configured, so mtmd borrows the flags of the library that it links.

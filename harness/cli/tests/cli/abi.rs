@@ -5,7 +5,15 @@ use pinproof_reports::{Class, Evidence, Finding, SuiteStatus, Verdict};
 
 const HEADER: &str = "include/llama.h";
 const SOURCE: &str = "src/llama.cpp";
-const FILES: [(&str, &str); 4] = [
+const PLAIN: &str = "include/plain.h";
+const FILES: [(&str, &str); 6] = [
+    (
+        PLAIN,
+        "#pragma once\nstruct link { struct link * next; };\ntypedef struct bias { float by; } bias;\n\
+         typedef int position;\ntypedef int sequence;\nstruct cell { position at; bias * biases; };\n\
+         struct text { char * letters; };\n",
+    ),
+    ("include/outer.h", "#include \"plain.h\"\n"),
     (
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.14)\nproject(llama CXX)\nadd_library(llama src/llama.cpp src/threads.cpp)\n\
@@ -35,8 +43,18 @@ fn small() -> Workplace {
     place
 }
 
-fn audit(edits: &[(&str, &str, &str)], flags: &str) -> Evidence {
+/// Its function of defaults calls nothing.
+fn self_contained() -> Workplace {
     let place = small();
+    ["base", "head"].iter().for_each(|side| place.edit(&format!("{side}/vendor/{SOURCE}"), "threads(), ", "4, "));
+    place
+}
+
+fn audit(edits: &[(&str, &str, &str)], flags: &str) -> Evidence {
+    audit_in(small(), edits, flags)
+}
+
+fn audit_in(place: Workplace, edits: &[(&str, &str, &str)], flags: &str) -> Evidence {
     edits.iter().for_each(|(path, from, to)| place.edit(&format!("head/vendor/{path}"), from, to));
     place.evidence(&format!("audit --base base --head head --suite abi {flags}"))
 }
@@ -113,6 +131,10 @@ fn each_kind_of_break_is_one_finding() {
         (HEADER, "int first, int last", "int last, int first"),
         (HEADER, "LLAMA_API extern const int llama_level", "extern const int llama_level"),
         (HEADER, "return 2 * x", "return 3 * x"),
+        (PLAIN, "struct link * next", "link * next"),
+        (PLAIN, "struct bias {", "struct bias_s {"),
+        (PLAIN, "position at", "sequence at"),
+        (PLAIN, "char * letters", "const char * letters"),
         (SOURCE, "context = 512", "context = 256"),
         (SOURCE, "void llama_reset() {}", ""),
         ("src/threads.cpp", "4", "8"),
@@ -125,11 +147,15 @@ fn each_kind_of_break_is_one_finding() {
         "enum llama_mode breaks bindings silently: LLAMA_MODE_B = 1 | LLAMA_MODE_B = 2, LLAMA_MODE_NEW = 1",
         "function llama_range breaks bindings silently: (first, last) | (last, first)",
         "function llama_reset breaks bindings loudly: defined | declared, and no longer defined",
+        "header plain.h breaks source bindings loudly: compiles as C | does not compile as C",
         "inline LLAMA_PAD breaks bindings silently: the old code | other code",
         "inline llama_twice breaks bindings silently: the old code | other code",
+        "struct bias breaks source bindings loudly: bias | bias_s",
+        "struct cell breaks bindings silently: position at | sequence at",
         "struct llama_flags breaks bindings silently: 4 bytes, uint32_t:3 low, high at 0 bit 3 | still 4 bytes, uint32_t:4 low, high at 0 bit 4",
         "struct llama_params breaks source bindings loudly: use_mlock at 13 | locks at 13",
         "struct llama_table breaks bindings silently: apply(token) | apply(state, token)",
+        "struct text breaks source bindings loudly: char * letters | const char * letters",
         "typedef llama_token breaks bindings silently: int32_t | int64_t",
         "variable llama_level breaks bindings loudly: exported | not exported",
     ];
@@ -202,9 +228,10 @@ fn what_was_not_judged_is_never_examined() {
         (HEADER, "llama_reset();", "llama_reset(); llama_reset();"),
         (SOURCE, "last - first", "last + first"),
         (SOURCE, "    return {", "#ifdef _WIN32\n    return {};\n#endif\n    return {"),
+        (SOURCE, "true, false", "true, !__builtin_return_address(0)"),
     ];
     for edit in edits {
-        let evidence = audit(&[edit], "");
+        let evidence = audit_in(self_contained(), &[edit], "");
         let expected = (vec![], Verdict::Inconclusive, vec![format!("vendor/{}", edit.0)]);
         assert_eq!((told(&evidence), evidence.verdict, evidence.uncovered), expected, "{edit:?}");
     }
@@ -218,7 +245,7 @@ fn a_comment_does_not_vouch_for_the_code_beside_it() {
 
 #[test]
 fn a_change_inside_a_function_of_defaults_is_all_examined() {
-    let evidence = audit(&[(SOURCE, "\"a\", 0.5f", "\"b\\n\", 0.25f")], "");
+    let evidence = audit_in(self_contained(), &[(SOURCE, "\"a\", 0.5f", "\"b\\n\", 0.25f")], "");
     let expected = r#"name = "a", scale = 0.5 | name = "b\x0a", scale = 0.25"#;
     assert_eq!(told(&evidence), [format!("defaults llama_default_params breaks bindings silently: {expected}")]);
     assert_eq!(evidence.uncovered, [""; 0]);

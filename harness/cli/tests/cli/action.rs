@@ -1,6 +1,7 @@
 //! The GitHub Action's script, on a local repository and with the variables that a runner would set.
 
 use crate::project::{COMMIT, prices};
+use crate::sources::{commit_all, git};
 use crate::support::Workplace;
 use pinproof_reports::Evidence;
 use std::collections::BTreeMap;
@@ -108,10 +109,12 @@ fn a_pull_request_is_audited_from_push_to_push() {
                 env = ['GH_TOKEN', 'ACTIONS_RUNTIME_TOKEN', 'GITHUB_OUTPUT']\n";
     place.write("pinproof.toml", place.read("pinproof.toml").replace("[1, 2,", "[1,") + gate);
     place.shell(COMMIT);
-    let stale = audit(&[("INPUT_APPROVE", &reviewed)]);
-    assert_eq!((stale.code, &*stale.outputs["verdict"]), (4, "pending"), "{}", stale.log);
+    for approved in [&reviewed, &head()[..39]] {
+        let stale = audit(&[("INPUT_APPROVE", approved)]);
+        assert_eq!((stale.code, &*stale.outputs["verdict"]), (4, "pending"), "{}", stale.log);
+    }
     let tokens = [("GH_TOKEN", "mock"), ("ACTIONS_RUNTIME_TOKEN", "mock")];
-    let second = audit(&[("INPUT_APPROVE", &head()[..12]), ("INPUT_SINCE", &earlier), tokens[0], tokens[1]]);
+    let second = audit(&[("INPUT_APPROVE", &head()), ("INPUT_SINCE", &earlier), tokens[0], tokens[1]]);
     assert_eq!((second.code, &*second.outputs["verdict"]), (0, "clear"), "{}", second.log);
     assert!(
         second.summary.contains("1 gone") && second.summary.contains("`curious` (command): **passed**"),
@@ -127,4 +130,39 @@ fn a_pull_request_is_audited_from_push_to_push() {
     }
     let elsewhere = audit(&[("AUDIT_HEAD", &base)]);
     assert!(elsewhere.code == 2 && elsewhere.log.contains("does not hold the head"));
+}
+
+#[test]
+fn an_approval_follows_its_commit_into_a_merge_and_nothing_to_audit_is_not_clear() {
+    let (place, runner) = (Workplace::new(), Workplace::new());
+    runner.write("pinproof/bin/pinproof", "#!/bin/sh\necho \"$@\"\n");
+    runner.shell("chmod +x pinproof/bin/pinproof");
+    let head = || git(&place, ".", "rev-parse HEAD");
+    let add = |file: &str| {
+        place.write(file, "text\n");
+        commit_all(&place, ".");
+        head()
+    };
+    let start = add("start");
+    let reviewed = add("reviewed");
+    git(&place, ".", &format!("checkout -q --detach {start}"));
+    let target = add("target");
+    git(&place, ".", "update-ref refs/remotes/origin/dev HEAD");
+    let audit = |event: &str, before: &str| {
+        let event = [("GITHUB_EVENT_NAME", event), ("EVENT_BEFORE", before)];
+        step(&place, &runner, "audit", &[event, [("AUDIT_HEAD", &head()), ("INPUT_APPROVE", &reviewed)]].concat())
+    };
+    // A new branch, and a force-push whose commit before is gone.
+    for before in ["0".repeat(40), "1".repeat(40)] {
+        let skipped = audit("push", &before);
+        assert_eq!((skipped.code, skipped.outputs), (0, [("verdict".into(), "skipped".into())].into()));
+    }
+    assert!(audit("push", &reviewed).log.contains(&format!("--base={reviewed}")));
+
+    let approved =
+        || ["pull_request", "merge_group", "push"].map(|event| audit(event, &target).log.contains("--approve="));
+    git(&place, ".", &format!("merge -q --no-ff -m queue {reviewed}"));
+    assert_eq!(approved(), [false, true, true]);
+    add("unreviewed");
+    assert_eq!(approved(), [false; 3]);
 }

@@ -252,6 +252,50 @@ fn a_copy_that_cannot_be_read_fails_closed() {
 }
 
 #[test]
+fn no_copy_slips_away_beside_a_correct_bump() {
+    let app = App::new(TABLE);
+    let [old, new] = [101, 103].map(|build| app.commit_of(build));
+    let write = |first: &str, second: &str| {
+        app.place.write("Makefile", format!("LLAMA_VERSION?={second}\n"));
+        app.place.write("ci.yml", format!("a:\n  LLAMA_CPP_REF: {first}\nb:\n  LLAMA_CPP_REF: {second}\n"));
+        app.place.write("other/Tuning.kt", format!("const val ENGINE_REVISION = \"{second}\"\n"));
+    };
+    write(&old, &old);
+    app.place.write("bench.json", format!("{{\"llama_cpp_commit\": \"{old}\"}}"));
+    app.commit();
+    app.git("branch -f main");
+    let evidence = app.audit(103, || {
+        write(&new, "my-fix");
+        app.place.write("LLAMA_CPP_VERSION", "master\n");
+    });
+    let mut found = blocking(&evidence);
+    found.sort();
+    let expected = ["floats LLAMA_CPP_VERSION:1", "floats Makefile:1", "floats ci.yml:4", "unmatched other/Tuning.kt"];
+    assert_eq!(found, expected.map(|problem| format!("regressed {problem}")));
+    for place in ["bench.json:1 still names", "PinTest.kt:1 still names"] {
+        assert!(suite(&evidence).caveats.iter().any(|caveat| caveat.contains(place)), "{:?}", suite(&evidence).caveats);
+    }
+}
+
+#[test]
+fn a_tag_that_its_repository_lacks_is_no_move_forward() {
+    let app = App::new("");
+    let mut place = Workplace::new();
+    (place.cache, place.environment) = (app.place.cache.clone(), app.place.environment.clone());
+    place.write("pinproof.toml", format!("[pin.llama-cpp]\nurl = '{}'\n", app.remotes.path("llama.cpp").display()));
+    let pin = |tag: &str| {
+        place.write("LLAMA_CPP_VERSION", tag);
+        commit_all(&place, ".");
+    };
+    pin("b101");
+    git(&place, ".", "checkout -q -b bump");
+    for (tag, expected) in [("b103", None), ("b1003", Some("regressed to a missing tag LLAMA_CPP_VERSION:1"))] {
+        pin(tag);
+        assert_eq!(blocking(&place.evidence(AUDIT)), Vec::from_iter(expected));
+    }
+}
+
+#[test]
 fn a_repackaged_release_is_ordered_without_history() {
     let mut place = Workplace::new();
     place.environment.push(("GIT_ALLOW_PROTOCOL", "file".into()));

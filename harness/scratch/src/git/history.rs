@@ -43,11 +43,23 @@ impl History {
     }
 
     /// A repository that can tell how two revisions are related.
-    pub fn between(&self, [from, to]: [&str; 2], extent: Extent, cache: &Cache) -> Result<Repository> {
-        if let Some(clone) = self.clones.iter().find(|clone| clone.distance(from, to).is_some()) {
-            return Ok(clone.clone());
+    pub fn between(&self, revisions: [&str; 2], extent: Extent, cache: &Cache) -> Result<Repository> {
+        self.spanning(self.reach(revisions, extent, cache)?, revisions)
+    }
+
+    /// A clone at hand that relates two revisions, or else the cache's, which may lack them.
+    pub fn reach(&self, [from, to]: [&str; 2], extent: Extent, cache: &Cache) -> Result<Repository> {
+        match self.clones.iter().find(|clone| clone.distance(from, to).is_some()) {
+            Some(clone) => Ok(clone.clone()),
+            None => self.fetch(&[from, to], extent, cache),
         }
-        let copy = self.fetch(&[from, to], extent, cache)?;
+    }
+
+    /// What was reached, if it has all the history between two revisions.
+    pub fn spanning(&self, copy: Repository, [from, to]: [&str; 2]) -> Result<Repository> {
+        if self.clones.contains(&copy) {
+            return Ok(copy);
+        }
         let urls = without_credentials(&self.urls.join(" or "));
         match [from, to].into_iter().find(|revision| copy.held_commit(revision).is_none()) {
             Some(missing) => Err(Error::Source(format!("{urls} has no revision `{missing}`"))),

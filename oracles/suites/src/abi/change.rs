@@ -69,6 +69,8 @@ pub const RENAMED: Effect = Effect(
     Breaks::Source,
     "code with the old name no longer compiles; a foreign-function binding works if the meaning stayed",
 );
+pub const QUALIFIED: Effect = Effect(Breaks::Source, "code that was written for the old `const` no longer compiles");
+pub const NOT_C: Effect = Effect(Breaks::Source, "a C compiler, and so cgo or bindgen, can no longer read the header");
 pub const ATTRIBUTE: Effect = Effect(Breaks::Source, "an attribute changes how callers are checked or compiled");
 pub const SYMBOL_GONE: Effect = Effect(Breaks::Loudly, "linking it or looking it up fails");
 pub const UNEXPORTED: Effect =
@@ -76,6 +78,8 @@ pub const UNEXPORTED: Effect =
 pub const CALL_FAILS: Effect = Effect(Breaks::Loudly, "one side's function does not return");
 pub const ARGUMENTS: Effect = Effect(Breaks::Silently, "the call still goes through, with the wrong arguments");
 pub const RETYPED: Effect = Effect(Breaks::Silently, "a binding still reads or passes it as the old type");
+pub const REPURPOSED: Effect =
+    Effect(Breaks::Silently, "it has the same size and stands for something else, so a binding passes the wrong value");
 pub const LAYOUT: Effect = Effect(Breaks::Silently, "a binding with the old layout reads and writes the wrong bytes");
 pub const NUMBER: Effect = Effect(Breaks::Silently, "a binding keeps its copy of the old value");
 pub const INLINED: Effect = Effect(Breaks::Silently, "a binding keeps the old code, compiled in or copied");

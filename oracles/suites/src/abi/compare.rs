@@ -2,15 +2,24 @@
 
 use super::change::*;
 use super::read::{DEPRECATED, EXPORTED};
-use super::surface::{Call, Field, Setting, Shape, Type};
+use super::surface::{Field, Setting, Shape};
+use super::typing::{Flow, Typedefs, types};
 use std::collections::{BTreeSet, HashMap};
 
 /// Head's enumerators by name.
 pub type Numbers<'a> = HashMap<&'a str, i128>;
 
-pub fn shapes(name: &str, base: Option<&Shape>, head: Option<&Shape>, numbers: &Numbers) -> Vec<Change> {
+pub fn shapes(
+    name: &str,
+    base: Option<&Shape>,
+    head: Option<&Shape>,
+    numbers: &Numbers,
+    typedefs: &Typedefs,
+) -> Vec<Change> {
     let (base, head) = match (base, head) {
         (Some(base), Some(head)) => (base, head),
+        // Its declarations tell that a header has come or gone.
+        (Some(Shape::Header(_)), None) | (None, Some(Shape::Header(_))) => return Vec::new(),
         (None, _) => return vec![ADDED.between("absent", "declared")],
         (Some(Shape::Symbol { .. }), None) => return vec![SYMBOL_GONE.between("declared", "gone")],
         (Some(Shape::Constant(old)), None) if numbers.contains_key(name) => {
@@ -22,15 +31,17 @@ pub fn shapes(name: &str, base: Option<&Shape>, head: Option<&Shape>, numbers: &
     match (base, head) {
         _ if base == head => Vec::new(),
         (Shape::Symbol { of: old, attributes: had, .. }, Shape::Symbol { of: new, attributes: has, .. }) => {
-            [types("", old, new), attributes(had, has)].concat()
+            [types("", [old, new], Flow::Out, typedefs), attributes(had, has)].concat()
         }
         (Shape::Record { size: was, fields: old, .. }, Shape::Record { size, fields: new, .. }) => {
-            [sizes(*was, *size), fields(old, new, (was == size).then_some(*size))].concat()
+            [sizes(*was, *size), fields(old, new, (was == size).then_some(*size), typedefs)].concat()
         }
         (Shape::Enum { size: was, values: old }, Shape::Enum { size, values: new }) => {
             [sizes(*was, *size), enumerators(old, new)].concat()
         }
-        (Shape::Typedef(old), Shape::Typedef(new)) => types("", old, new),
+        (Shape::Typedef(old), Shape::Typedef(new)) => types("", [old, new], Flow::Both, typedefs),
+        (Shape::Header(None), Shape::Header(Some(_))) => vec![NOT_C.between("compiles as C", "does not compile as C")],
+        (Shape::Header(_), Shape::Header(_)) => Vec::new(),
         (Shape::Constant(old), Shape::Constant(new)) => vec![NUMBER.between(old, new)],
         (Shape::Defaults(Ok(old)), Shape::Defaults(Ok(new))) => settings(old, new, numbers),
         (Shape::Defaults(old), Shape::Defaults(new)) => {
@@ -43,35 +54,6 @@ pub fn shapes(name: &str, base: Option<&Shape>, head: Option<&Shape>, numbers: &
 
 fn sizes(base: u64, head: u64) -> Vec<Change> {
     Vec::from_iter((base != head).then(|| LAYOUT.between(format!("{base} bytes"), format!("{head} bytes"))))
-}
-
-/// A typedef that changes has a finding of its own, and leaves its users as they are written.
-fn types(name: &str, base: &Type, head: &Type) -> Vec<Change> {
-    let told = |effect: Effect| vec![effect.between(base.declaring(name, ""), head.declaring(name, ""))];
-    match (&base.call, &head.call) {
-        (Some(old), Some(new)) if base.meaning.ends_with('*') == head.meaning.ends_with('*') => calls(name, old, new),
-        _ if base.written == head.written => Vec::new(),
-        _ if base.meaning == head.meaning => told(RESPELLED),
-        _ => told(RETYPED),
-    }
-}
-
-fn calls(name: &str, base: &Call, head: &Call) -> Vec<Change> {
-    let names = |call: &Call| -> Vec<String> {
-        call.parameters.iter().map(|(name, of)| if name.is_empty() { &of.written } else { name }.clone()).collect()
-    };
-    let [old, new] = [base, head].map(names);
-    // Two parameters of one type that trade places are more than renamed.
-    let has_moved =
-        |(at, (name, _)): (usize, &(String, Type))| !name.is_empty() && new.contains(name) && new[at] != *name;
-    let mut changes = types(&format!("{name}()"), &base.result, &head.result);
-    if old.len() != new.len() || base.parameters.iter().enumerate().any(has_moved) {
-        changes.push(ARGUMENTS.between(format!("{name}({})", old.join(", ")), format!("{name}({})", new.join(", "))));
-    } else {
-        let pairs = base.parameters.iter().zip(&head.parameters);
-        changes.extend(pairs.flat_map(|((_, old), (name, new))| types(name, old, new)));
-    }
-    changes
 }
 
 fn attributes(base: &BTreeSet<String>, head: &BTreeSet<String>) -> Vec<Change> {
@@ -89,18 +71,22 @@ fn attributes(base: &BTreeSet<String>, head: &BTreeSet<String>) -> Vec<Change> {
     base.symmetric_difference(head).map(change).collect()
 }
 
-fn fields(base: &[Field], head: &[Field], equal_size: Option<u64>) -> Vec<Change> {
+fn fields(base: &[Field], head: &[Field], equal_size: Option<u64>, typedefs: &Typedefs) -> Vec<Change> {
     let named = |side: &'_ [Field], name: &str| side.iter().position(|field| field.name == name);
     let at = |field: &Field| format!("{} at {}", field.name, field.offset());
     let mut added: Vec<&Field> = head.iter().filter(|field| named(base, &field.name).is_none()).collect();
     let (mut changes, mut moves) = (Vec::new(), Vec::new());
     for old in base {
         let is_in_its_place = |new: &&Field| new.bit_offset == old.bit_offset && new.of.meaning == old.of.meaning;
+        let retyped = |new: &Field| {
+            types(&old.name, [&old.of, &new.of], Flow::Both, typedefs).into_iter().map(|change| change.of(&old.name))
+        };
         if let Some(new) = named(head, &old.name).map(|index| &head[index]) {
-            changes.extend(types(&old.name, &old.of, &new.of).into_iter().map(|change| change.of(&old.name)));
+            changes.extend(retyped(new));
             moves.extend((old.bit_offset != new.bit_offset).then(|| LAYOUT.between(at(old), at(new))));
         } else if let Some(new) = added.iter().position(is_in_its_place).map(|index| added.remove(index)) {
             changes.push(RENAMED.between(at(old), at(new)).of(&old.name).of(&new.name));
+            changes.extend(retyped(new).filter(|change| change.breaks > Breaks::Nothing));
         } else {
             changes.push(LAYOUT.between(at(old), "").of(&old.name));
         }

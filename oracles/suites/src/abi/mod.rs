@@ -8,6 +8,8 @@ mod need;
 mod read;
 mod report;
 mod surface;
+mod tags;
+mod typing;
 mod uses;
 
 use change::Breaks;
@@ -17,6 +19,7 @@ use pinproof_scratch::{Error, Result};
 use report::Differing;
 use std::collections::{BTreeMap, BTreeSet};
 use surface::{Declaration, Shape, Surface};
+use tags::Retagged;
 
 const NAME: &str = "abi";
 const SIDES: [&str; 2] = ["base", "head"];
@@ -43,8 +46,9 @@ impl Inspection for Abi {
         let failure =
             (0..2).filter(|side| scene.sides[*side].subject_folder.is_some()).find_map(|side| canary(&surfaces, side));
         let mut caveats = drop_incomparable(&mut surfaces);
+        let retagged = tags::align(&mut surfaces);
         let [base, head] = &surfaces;
-        let (differing, cases) = differences(base, head, &undefined(scene, base, head)?);
+        let (differing, cases) = differences(base, head, &undefined(scene, base, head)?, &retagged);
         let findings = report::findings(&differing, base, scene.sides[1], scene.cache)?;
 
         caveats.extend(head.declarations.iter().filter_map(|found| match &found.shape {
@@ -133,19 +137,30 @@ fn undefined(scene: &Scene, base: &Surface, head: &Surface) -> Result<BTreeSet<S
             .filter(move |path| changed.contains(path) == is_changed)
             .filter_map(move |path| trees[side].read_text(path, scene.cache))
     };
-    let declared = head.by_key();
+    let declared = [base, head].map(Surface::by_key);
+    let arity = |side: usize, name: &str| match &declared[side].get(&(name, "function"))?.shape {
+        Shape::Symbol { of, .. } => Some(of.call.as_ref()?.parameters.len()),
+        _ => None,
+    };
     let [before, now] = [0, 1].map(|side| texts(side, true).collect::<Vec<_>>());
-    let mut lost = definitions::lost(&before, &now, |name| declared.contains_key(&(name, "function")));
+    let mut lost = definitions::lost(&before, &now, |name, had| arity(1, name).filter(|_| arity(0, name) == Some(had)));
     if !lost.is_empty() {
         texts(1, false).for_each(|text| definitions::strike_defined(&mut lost, &text));
     }
+    let lost: BTreeSet<String> = lost.into_iter().map(|(name, _)| name).collect();
     scene.cache.remember(&key, &lost).map(|()| lost)
 }
 
 /// Also returns how many declarations were compared.
-fn differences<'a>(base: &'a Surface, head: &'a Surface, undefined: &BTreeSet<String>) -> (Vec<Differing<'a>>, u64) {
+fn differences<'a>(
+    base: &'a Surface,
+    head: &'a Surface,
+    undefined: &BTreeSet<String>,
+    retagged: &[Retagged],
+) -> (Vec<Differing<'a>>, u64) {
     let numbers = head.enumerators().map(|(name, value)| (name.as_str(), *value)).collect();
     let (old, new) = (base.by_key(), head.by_key());
+    let typedefs = new.keys().filter(|(_, kind)| *kind == "typedef").map(|(name, _)| *name).collect();
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let sides_of = |key: &(&'a str, &'static str)| [old.get(key).copied(), new.get(key).copied()];
     let presence = |key: &(&'a str, &'static str)| sides_of(key).map(|side| side.is_some());
@@ -161,15 +176,34 @@ fn differences<'a>(base: &'a Surface, head: &'a Surface, undefined: &BTreeSet<St
             return None;
         }
         let [old, new] = sides.map(|side| side.map(|found| &found.shape));
-        let mut changes = compare::shapes(name, old, new, &numbers);
+        let mut changes = compare::shapes(name, old, new, &numbers, &typedefs);
+        let own = retagged.iter().filter(|Retagged { key, .. }| key.0 == *name && key.1 == *kind);
+        changes.extend(own.map(|Retagged { tags: [old, new], .. }| change::RENAMED.between(old, new)));
         if old.is_some() && matches!(new, Some(Shape::Symbol { .. })) && undefined.contains(*name) {
             changes.insert(0, change::SYMBOL_GONE.between("defined", "declared, and no longer defined"));
         }
         (!changes.is_empty()).then_some(Differing { sides, changes })
     };
     let mut differing: Vec<_> = keys.iter().copied().filter_map(compare).collect();
+    drop_echoes(&mut differing);
     differing.sort_by_key(|differing| std::cmp::Reverse(differing.breaks()));
     (differing, keys.len() as u64)
+}
+
+/// An error in one header is also that of each header which includes it, and is reported once.
+fn drop_echoes(differing: &mut Vec<Differing>) {
+    fn error<'a>(differing: &Differing<'a>) -> Option<(&'a String, bool)> {
+        let Declaration { shape: Shape::Header(Some(error)), header, .. } = differing.sides[1]? else { return None };
+        Some((error, error.contains(&format!("{header}:"))))
+    }
+    let at_home: Vec<_> = differing.iter().filter_map(error).filter(|(_, is_own)| *is_own).collect();
+    // The path before the file's name depends on how it was included.
+    let without_folders = |error: &str| error.split_once(':').map(|(path, rest)| format!("{}:{rest}", file_name(path)));
+    differing.retain(|differing| {
+        error(differing).is_none_or(|(error, is_own)| {
+            is_own || !at_home.iter().any(|(other, _)| without_folders(other) == without_folders(error))
+        })
+    });
 }
 
 /// The changed files in which nothing differs but the declarations, and those stand under the same conditions.

@@ -43,8 +43,9 @@ pub fn of(scene: &Scene) -> Result<Need> {
     if let Some((path, _)) = head.iter().chain(&base).find(|(_, text)| defines_defaults(text)) {
         return Ok(Need::Due(format!("{path} changed, which defines defaults")));
     }
-    Ok(match lost(&base_texts, &head_texts, |name| name.contains('_') && public.contains(name)).first() {
-        Some(name) => Need::Due(format!("the definition of {name} left its file")),
+    let wanted = |name: &str, arity| (name.contains('_') && public.contains(name)).then_some(arity);
+    Ok(match lost(&base_texts, &head_texts, wanted).first() {
+        Some((name, _)) => Need::Due(format!("the definition of {name} left its file")),
         None => Need::Unchanged("no public header, build file or source of defaults changed".into()),
     })
 }

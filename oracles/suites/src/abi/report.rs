@@ -103,6 +103,7 @@ impl Differing<'_> {
                 let owners = self.holders(base).into_iter().map(str::to_owned).collect();
                 Query { names, fields: members, owners, field_count: fields.len() }
             }
+            Shape::Header(_) => Query::default(),
             Shape::Defaults(_) if members.is_empty() => Query::default(),
             Shape::Defaults(settings) => {
                 Query { names, fields: members, owners: Vec::new(), field_count: settings.as_ref().map_or(0, Vec::len) }

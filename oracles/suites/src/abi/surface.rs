@@ -51,6 +51,8 @@ pub enum Shape {
     Code(String),
     /// What a function returns, by field, or how it ended instead.
     Defaults(Result<Vec<Setting>, String>),
+    /// A header, with the first error that a C compiler has for it.
+    Header(Option<String>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +63,13 @@ pub struct Type {
     pub meaning: String,
     /// For a function, or a pointer to one that is spelled out.
     pub call: Option<Box<Call>>,
+    /// The subject's typedefs that it is written with, from the outermost in.
+    pub aliases: Vec<String>,
+    /// The struct, union or enum behind its typedefs and pointers.
+    pub tag: Option<String>,
+    pub is_const: bool,
+    /// Whether what it points to is `const`, and what that points to, and so on.
+    pub const_pointees: Vec<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,6 +120,7 @@ impl Shape {
             Self::Constant(_) => "constant",
             Self::Code(_) => "inline",
             Self::Defaults(_) => "defaults",
+            Self::Header(_) => "header",
         }
     }
 }
@@ -143,6 +153,7 @@ impl Declaration {
                 block(format!("{name}() = {{"), lines.collect())
             }
             Shape::Defaults(Err(ending)) => format!("{name}() {ending}\n"),
+            Shape::Header(error) => format!("{}\n", error.as_deref().unwrap_or("compiles as C")),
         }
     }
 }

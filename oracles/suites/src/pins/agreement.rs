@@ -1,6 +1,6 @@
 //! Whether the copies of a pin agree, and whether those of base are still there.
 
-use super::find::{Mention, Standing};
+use super::find::{Document, Mention, Standing, has_bare_words};
 use super::library::Library;
 use super::problem::Problem;
 use super::revision::{Form, Revision};
@@ -8,6 +8,7 @@ use super::settle::{Known, Settled};
 use super::survey::unreadable_manifest;
 use pinproof_scratch::Result;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 impl Mention {
     pub fn title(&self) -> String {
@@ -96,6 +97,8 @@ impl Settled<'_> {
         let broken = documents.iter().filter(|(path, _)| was_readable(path) && !is_reported(path));
         let mut problems: Vec<_> =
             broken.filter_map(|(path, document)| Some(unreadable_manifest(path, document.flaw.as_ref()?))).collect();
+        let unmatched = self.survey.unmatched.iter().filter(|problem| base.survey.matched.contains(&problem.site));
+        problems.extend(unmatched.cloned());
 
         let has_new_home = self.copies.iter().any(|copy| {
             copy.standing <= Standing::Firm
@@ -109,20 +112,16 @@ impl Settled<'_> {
                 ..Problem::new("copy", &base.site(copy), kind, title, summary)
             };
             let literal = document.filter(|_| !copy.name.is_empty()).and_then(|document| {
-                // An expression or a variable takes its value from elsewhere.
-                let is_literal = |span: &std::ops::Range<usize>| {
-                    let value = &document.text[span.clone()];
-                    let is_quoted = document.text[..span.start].ends_with(['"', '\'']);
-                    let is_plain_word = value.chars().all(|c| c.is_ascii_hexdigit())
-                        || ["master", "main", "latest", "HEAD"].contains(&value);
-                    !value.contains(['$', '{', '@']) && (is_quoted || is_plain_word) && Revision::parse(value).is_none()
-                };
-                document
-                    .values_of(&copy.name)
-                    .into_iter()
-                    .find(is_literal)
-                    .map(|span| (document.place(path, span.start), &document.text[span]))
+                let span = new_literal(copy, base.survey.documents.get(path).map(AsRef::as_ref), document)?;
+                Some((document.place(path, span.start), &document.text[span]))
             });
+            let is_told = |problem: &Problem| {
+                problem.site.starts_with(&format!("{path}: {} #", copy.name))
+                    && !base.survey.problems.iter().any(|earlier| earlier.site == problem.site)
+            };
+            if self.survey.problems.iter().any(is_told) {
+                continue;
+            }
             let is_replaced = self.copies.iter().any(|now| now.place.file == *path && now.name == copy.name);
             if let Some((place, value)) = literal {
                 problems.push(
@@ -186,6 +185,23 @@ impl Settled<'_> {
         };
         files.into_iter().filter(only_follows).cloned().collect()
     }
+}
+
+/// Text that is no revision, and that a copy's name is given now and was not before.
+fn new_literal(copy: &Mention, before: Option<&Document>, now: &Document) -> Option<Range<usize>> {
+    let old_values = |old: &Document| -> Vec<String> {
+        old.values_of(&copy.name).into_iter().map(|span| old.text[span].to_owned()).collect()
+    };
+    let mut old = before.map(old_values).unwrap_or_default();
+    now.values_of(&copy.name).into_iter().find(|span| {
+        let value = &now.text[span.clone()];
+        let is_old = old.iter().position(|other| other == value).map(|at| old.swap_remove(at)).is_some();
+        // An expression or a variable takes its value from elsewhere.
+        let is_text = now.text[..span.start].ends_with(['"', '\''])
+            || has_bare_words(&copy.place.file)
+            || value.chars().all(|c| c.is_ascii_hexdigit());
+        !is_old && is_text && !value.contains(['$', '{', '@']) && Revision::parse(value).is_none()
+    })
 }
 
 fn difference(found: &Revision, wanted: &Revision) -> String {

@@ -1,6 +1,7 @@
 //! Judging one pin on both sides.
 
-use super::library::Library;
+use super::find::Standing;
+use super::library::{Library, passed_over};
 use super::lineage::{Direction, Lineage, Move, TagDoubt, Unknown};
 use super::problem::{Problem, compare};
 use super::settle::{Past, Settled};
@@ -25,6 +26,9 @@ pub fn judge(target: Target, scene: &Scene, library: &mut Library, inspected: &m
 
     let mut judge = Judge { name: target.name(), base: &base, head: &head, lineage: &lineage, inspected };
     judge.agreement(scene.single_tree, library)?;
+    if target.is_llama && head.has_moved_from(&base) {
+        judge.note_frozen(library)?;
+    }
     let travelled = judge.movement();
     if let Some(onto) = onto.as_ref().filter(|_| head.has_moved_from(&base)) {
         judge.descent(&Settled::new(onto, Past::Base(&base), &lineage.known));
@@ -106,6 +110,26 @@ impl Judge<'_> {
         Ok(())
     }
 
+    /// A path can mislead, so a firm name that it keeps at the old pin is not passed over in silence.
+    fn note_frozen(&mut self, library: &mut Library) -> Result<()> {
+        let (survey, known) = (self.head.survey, &self.lineage.known);
+        let is_wanted = |path: &str| !survey.target.is_frozen(path) && !survey.documents.contains_key(path);
+        let documents = library.search(survey.snapshot, &passed_over(survey.snapshot, is_wanted))?;
+        for mention in documents.values().flat_map(|document| &document.mentions) {
+            if mention.standing <= Standing::Firm
+                && self.base.agrees(mention, known)
+                && !self.head.agrees(mention, known)
+            {
+                let (place, revision) = (&mention.place, mention.revision.short());
+                self.inspected.caveats.push(format!(
+                    "{}:{} still names {revision}, and its path was taken for a test's or a record's",
+                    place.file, place.line
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn trace(&mut self, from: &Settled) -> Option<Move> {
         self.lineage.between(from, self.head).unwrap_or_else(|Unknown(reason)| {
             self.fail(format!("{} moves, and {reason}", self.name));
@@ -135,11 +159,11 @@ impl Judge<'_> {
         let class = match travelled.direction {
             Direction::Nowhere => return Some(travelled),
             Direction::Forward => Class::Benign,
-            Direction::Backward => Class::Regressed,
+            Direction::Backward | Direction::Astray => Class::Regressed,
             Direction::Sideways => Class::Changed,
         };
         self.report("move", class, format!("{} moves {}", self.name, extent(&travelled)), &travelled);
-        if travelled.files.is_none() {
+        if travelled.files.is_none() && travelled.direction != Direction::Astray {
             self.inspected.caveats.push(format!("the files that the move of {} changes are not known", self.name));
         }
         Some(travelled)

@@ -1,6 +1,6 @@
 //! The files of the sides that name a revision. What the sides share is read once.
 
-use super::find::{Document, Standing, is_frozen_file, is_manifest};
+use super::find::{Document, Standing, is_frozen_file, is_inert_file, is_manifest};
 use pinproof_scratch::source::Snapshot;
 use pinproof_scratch::{Cache, ContentId, Entry, Error, Kind, Manifest, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,11 +23,16 @@ pub struct Library<'a> {
 
 /// The files of a source that may hold a pin without pinproof.toml saying so.
 pub fn searched(snapshot: &Snapshot, is_wanted: impl Fn(&str) -> bool) -> Manifest {
-    snapshot.own_files(|path| {
-        is_wanted(path)
-            && !path.rsplit_once('.').is_some_and(|(_, kind)| BINARY_KINDS.contains(&kind))
-            && !is_frozen_file(path)
-    })
+    snapshot.own_files(|path| is_wanted(path) && !is_binary(path) && !is_frozen_file(path))
+}
+
+/// The files that only their path keeps from being searched.
+pub fn passed_over(snapshot: &Snapshot, is_wanted: impl Fn(&str) -> bool) -> Manifest {
+    snapshot.own_files(|path| is_wanted(path) && !is_binary(path) && !is_inert_file(path) && is_frozen_file(path))
+}
+
+fn is_binary(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, kind)| BINARY_KINDS.contains(&kind))
 }
 
 impl<'a> Library<'a> {
@@ -41,14 +46,15 @@ impl<'a> Library<'a> {
         let ids: Vec<_> = files.paths().map(|path| (path, id(path))).collect();
         // Most files name none, and the cache keeps a list of those for each repository.
         let home = snapshot.repository().map_or(Path::new(&snapshot.pinned), |repository| &repository.folder);
-        let key = ("files without a revision", env!("CARGO_PKG_VERSION"), home.to_string_lossy());
+        let key = ("files without a revision or a branch", env!("CARGO_PKG_VERSION"), home.to_string_lossy());
         let mut barren: BTreeSet<ContentId> =
             if ids.is_empty() { BTreeSet::new() } else { self.cache.recall(&key).unwrap_or_default() };
         let unread: Vec<_> = ids.iter().filter(|(_, id)| !barren.contains(id) && !self.read.contains_key(id)).collect();
         let wanted = unread.iter().map(|(path, _)| ((*path).to_owned(), files.0[*path])).collect();
         let read = snapshot.skim(&wanted, LARGEST_FILE, self.cache, |path, content| {
             let document = Document::read(path, content);
-            (id(path), (!document.mentions.is_empty() || is_manifest(path)).then(|| Arc::new(document)))
+            let names_one = !document.mentions.is_empty() || !document.branches.is_empty();
+            (id(path), (names_one || is_manifest(path)).then(|| Arc::new(document)))
         })?;
         let known = barren.len();
         if known > MOST_REMEMBERED {
@@ -91,6 +97,7 @@ impl<'a> Library<'a> {
 fn holds_a_pin(documents: &Documents) -> bool {
     documents.iter().any(|(path, document)| {
         document.mentions.iter().any(|mention| mention.standing <= Standing::Likely)
+            || !document.branches.is_empty()
             || document.flaw.is_some() && is_manifest(path)
     })
 }

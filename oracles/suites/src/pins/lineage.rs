@@ -17,6 +17,8 @@ pub enum Direction {
     Forward,
     Backward,
     Sideways,
+    /// To a tag that the repository lacks, although it has others of that form.
+    Astray,
 }
 
 impl Direction {
@@ -26,6 +28,7 @@ impl Direction {
             Self::Forward => "forward",
             Self::Backward => "backward",
             Self::Sideways => "sideways",
+            Self::Astray => "to a missing tag",
         }
     }
 }
@@ -99,7 +102,12 @@ impl<'a> Lineage<'a> {
         if by_number.is_some() && (!self.is_named || from.name == to.name) {
             return Ok(by_number);
         }
-        let traced = self.history.between([&from.name, &to.name], Extent::Names, self.cache).and_then(|repository| {
+        let names = [from.name.as_str(), to.name.as_str()];
+        let reached = self.history.reach(names, Extent::Names, self.cache);
+        if reached.as_ref().is_ok_and(|repository| lacks_tag(repository, to)) {
+            return Ok(Some(Move { ends, direction: Direction::Astray, distance: None, files: None }));
+        }
+        let traced = reached.and_then(|repository| self.history.spanning(repository, names)).and_then(|repository| {
             let distance =
                 repository.distance(&from.name, &to.name).ok_or_else(|| Error::Source("it is cut off".into()))?;
             let direction = match (distance.gained, distance.lost) {
@@ -217,6 +225,12 @@ pub enum TagDoubt {
     /// The repository has no tags of that form, as a fork may not.
     Untagged,
     Unreachable(String),
+}
+
+fn lacks_tag(repository: &Repository, tag: &Revision) -> bool {
+    tag.form != Form::Commit
+        && [tag.name.clone(), tag.to_string()].iter().all(|name| repository.held_commit(name).is_none())
+        && tags_of(repository).iter().any(|(other, _)| other.form == tag.form)
 }
 
 fn tags_of(repository: &Repository) -> Vec<(Revision, String)> {

@@ -139,7 +139,7 @@ impl<'a> Settled<'a> {
         }
     }
 
-    /// What one of base's copies has become.
+    /// What one of base's copies has become. No two become the same.
     pub fn successor(&self, copy: &Mention, base: &Settled) -> Option<&'a Mention> {
         let all = || self.survey.mentions.iter().filter(|mention| mention.standing < Standing::Frozen);
         if copy.standing == Standing::Gitlink {
@@ -150,25 +150,33 @@ impl<'a> Settled<'a> {
                 |mention: &&Mention| mention.name == copy.name && !base.survey.snapshot.files.has(&mention.place.file);
             return all().filter(is_moved).find(|mention| mention.revision == copy.revision || self.has(mention));
         }
-        let here = || {
-            all().filter(|mention| {
-                is_same_place(copy, mention) && (!copy.name.is_empty() || wording(copy) == wording(mention))
-            })
+        let words = copy.name.is_empty().then(|| wording(copy));
+        let is_here = |mention: &&Mention| {
+            is_same_place(copy, mention) && words.as_ref().is_none_or(|words| *words == wording(mention))
         };
-        let is_unseen = |mention: &&Mention| {
+        let mut free: Vec<&Mention> = all().filter(is_here).collect();
+        let mut waiting: Vec<&Mention> = base.copies.iter().copied().filter(is_here).collect();
+        let is_unseen = |_: &Mention, mention: &Mention| {
             !base
                 .survey
                 .mentions
                 .iter()
                 .any(|earlier| is_same_place(earlier, mention) && earlier.revision == mention.revision)
         };
-        let follows = |mention: &&Mention| {
+        let follows = |_: &Mention, mention: &Mention| {
             self.revision(mention.revision.form).is_some_and(|pin| pin.agrees_with(&mention.revision))
         };
-        here()
-            .find(|mention| mention.revision == copy.revision)
-            .or_else(|| here().find(follows))
-            .or_else(|| here().find(is_unseen))
+        let stays = |earlier: &Mention, mention: &Mention| earlier.revision == mention.revision;
+        for fits in [&stays as &dyn Fn(&Mention, &Mention) -> bool, &follows, &is_unseen] {
+            for earlier in std::mem::take(&mut waiting) {
+                match free.iter().position(|mention| fits(earlier, mention)).map(|at| free.remove(at)) {
+                    Some(mention) if std::ptr::eq(earlier, copy) => return Some(mention),
+                    Some(_) => {}
+                    None => waiting.push(earlier),
+                }
+            }
+        }
+        None
     }
 
     /// Whether any name of the pin differs from base's.

@@ -9,6 +9,7 @@ use pinproof_project::config::{CopyShape, PinCopy};
 use pinproof_scratch::git::History;
 use pinproof_scratch::source::{Checkout, Gitlink, Snapshot};
 use pinproof_scratch::{Cache, Result};
+use std::collections::BTreeSet;
 
 pub struct Survey<'a> {
     pub snapshot: &'a Snapshot,
@@ -19,6 +20,10 @@ pub struct Survey<'a> {
     /// The surest first. The gitlink is one of them.
     pub mentions: Vec<Mention>,
     pub problems: Vec<Problem>,
+    /// The sites of the declared copies that were found.
+    pub matched: BTreeSet<String>,
+    /// The files that lack a declared copy which others of their glob have. That is wrong only if they had it.
+    pub unmatched: Vec<Problem>,
 }
 
 impl<'a> Survey<'a> {
@@ -31,6 +36,8 @@ impl<'a> Survey<'a> {
             documents: Documents::new(),
             mentions: Vec::new(),
             problems: Vec::new(),
+            matched: BTreeSet::new(),
+            unmatched: Vec::new(),
         }
     }
 
@@ -63,6 +70,9 @@ impl<'a> Survey<'a> {
                 survey.mentions.extend(document.mentions.iter().filter(|mention| !is_claimed(mention)).cloned());
                 if is_manifest(path) && !survey.documents.contains_key(path) {
                     survey.problems.extend(manifest_problem(path, document));
+                }
+                if !survey.problems.iter().any(|problem| problem.inputs.contains(path)) {
+                    survey.problems.extend(branch_problems(path, document));
                 }
             }
             survey.documents.extend(found);
@@ -105,14 +115,18 @@ impl<'a> Survey<'a> {
             CopyShape::WholeFile => "as the whole file".into(),
             CopyShape::Key(text) | CopyShape::Match(text) => format!("`{text}`"),
         };
+        let site = |file: &str| format!("{file}: {what}");
         let problem = |file: &str, kind, cause: &str| {
             let title = format!("{file}: the copy {what} cannot be read");
-            Problem { blinds: true, ..Problem::new("declared", &format!("{file}: {what}"), kind, title, cause.into()) }
+            Problem { blinds: true, ..Problem::new("declared", &site(file), kind, title, cause.into()) }
         };
-        let mut is_found = false;
+        let (mut is_found, mut unmatched) = (false, Vec::new());
         for (path, document) in &documents {
             match read_declared(path, document, &copy.shape) {
-                Ok(mentions) if mentions.is_empty() => continue,
+                Ok(mentions) if mentions.is_empty() => {
+                    unmatched.push(problem(path, "unmatched", "matches nothing").in_file(path));
+                    continue;
+                }
                 Ok(mentions) => self.mentions.extend(mentions),
                 Err(flaw) => {
                     let places: Vec<_> = flaw.offsets.iter().map(|offset| document.place(path, *offset)).collect();
@@ -120,6 +134,7 @@ impl<'a> Survey<'a> {
                 }
             }
             is_found = true;
+            self.matched.insert(site(path));
             self.documents.insert(path.clone(), document.clone());
         }
         if documents.is_empty() {
@@ -127,6 +142,8 @@ impl<'a> Survey<'a> {
         } else if !is_found {
             let files: Vec<_> = documents.keys().map(|path| whole(path)).collect();
             self.problems.push(problem(glob, "unmatched", "matches nothing").at(&files));
+        } else {
+            self.unmatched.extend(unmatched);
         }
         Ok(())
     }
@@ -163,6 +180,20 @@ fn manifest_problem(path: &str, document: &Document) -> Option<Problem> {
     let span = document.values_of("commit").into_iter().find(|span| !is_commit(&document.text[span.clone()]))?;
     let (title, summary) = (format!("commit in {path} is not a commit"), format!("`{}`", &document.text[span.clone()]));
     Some(Problem::new("manifest", path, "floats", title, summary).at([&document.place(path, span.start)]))
+}
+
+fn branch_problems(path: &str, document: &Document) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (at, branch) in document.branches.iter().enumerate() {
+        let (name, earlier) = (&branch.name, &document.branches[..at]);
+        let number = 1 + earlier.iter().filter(|other| other.name == *name).count();
+        let holder = if name.is_empty() { path.into() } else { format!("{name} in {path}") };
+        let title = format!("{holder} is not a revision");
+        let summary = format!("`{}`", &document.text[branch.span.clone()]);
+        let problem = Problem::new("branch", &format!("{path}: {name} #{number}"), "floats", title, summary);
+        problems.push(problem.at([&document.place(path, branch.span.start)]));
+    }
+    problems
 }
 
 /// The parser's own words hold a line number, which no observation may.

@@ -172,7 +172,7 @@ fn declared_name<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
     rest.last().filter(|last| rest.len() > 1 && last.is_word() && !BUILT_IN.contains(&last.text)).map(|last| last.text)
 }
 
-fn split_at_commas<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+pub fn split_at_commas<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
     let (mut parts, mut start, mut at) = (Vec::new(), 0, 0);
     while let Some(token) = tokens.get(at) {
         match token.text {

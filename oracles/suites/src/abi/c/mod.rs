@@ -4,6 +4,6 @@ mod items;
 mod preprocessed;
 mod tokens;
 
-pub use items::{Form, Item, parameter_names};
+pub use items::{Form, Item, parameter_names, split_at_commas};
 pub use preprocessed::{Macro, Preprocessed};
 pub use tokens::{Lexed, Token, closing, joined, lex};

@@ -2,7 +2,7 @@
 //!
 //! The files that hold defaults take many seconds to compile, and the functions a few milliseconds.
 
-use crate::abi::c::{Form, Item, Preprocessed, joined};
+use crate::abi::c::{Form, Item, Preprocessed, Token, joined};
 use pinproof_llama::interface::{including, is_public_header, is_wrapper_header};
 use pinproof_scratch::Result;
 use pinproof_scratch::build::{Project, SUBJECT, Unit};
@@ -11,10 +11,13 @@ use std::ops::RangeInclusive;
 
 const C_LIBRARY: &str = "#include <assert.h>\n#include <stdlib.h>\n#include <string.h>\n";
 const BRANCHES: [&str; 8] = ["if", "switch", "for", "while", "goto", "?", "&&", "||"];
+/// Words that a bracket follows without a call.
+const NO_CALLS: &str = "alignof bool char decltype double float int long return short sizeof unsigned \
+    __builtin_huge_val __builtin_huge_valf __builtin_inf __builtin_inff __builtin_nan __builtin_nanf";
 
 pub struct Definition {
     pub lines: RangeInclusive<u32>,
-    /// One run takes every path through it, and it has its lines to itself.
+    /// It gives defaults, one run shows all that it can return, and it has its lines to itself.
     pub is_straight: bool,
 }
 
@@ -63,12 +66,30 @@ fn definitions(items: &[Item], source: &str) -> BTreeMap<String, Definition> {
         let (Form::Definition(name), lines) = (item.form, item.lines()) else { return None };
         let is_alone = own[..at].last().is_none_or(|before| before.lines().end() < lines.start())
             && own.get(at + 1).is_none_or(|after| after.lines().start() > lines.end());
-        Some((
-            name.to_owned(),
-            Definition { lines, is_straight: is_alone && !BRANCHES.iter().any(|word| item.has(word)) },
-        ))
+        let is_straight = is_alone && name.contains(super::DEFAULTS_MARK) && is_self_contained(items, name);
+        Some((name.to_owned(), Definition { lines, is_straight }))
     };
     own.iter().enumerate().filter_map(define).collect()
+}
+
+/// Whether a function and all that it names have no branch, read no variable that can change, and call only each other.
+fn is_self_contained(items: &[Item], function: &str) -> bool {
+    let parts: Vec<&Item> = needed(items, &[function.to_owned()].into()).collect();
+    let is_known = |word: &str| {
+        NO_CALLS.split(' ').any(|listed| listed == word)
+            || word.contains("int") && word.ends_with("_t")
+            || parts.iter().any(|part| part.form == Form::Definition(word))
+    };
+    let calls_out = |pair: &[Token]| {
+        let is_callee = matches!(pair[0].text, ")" | "]" | "}" | ">") || pair[0].is_word() && !is_known(pair[0].text);
+        pair[1].text == "(" && is_callee
+    };
+    parts.iter().filter(|part| part.form != Form::Type).all(|part| {
+        let is_fixed = (part.has("const") || part.has("constexpr")) && !part.has("extern");
+        (is_fixed || !matches!(part.form, Form::Variable(_)))
+            && !BRANCHES.iter().any(|word| part.has(word))
+            && !part.bare.windows(2).any(calls_out)
+    }) && parts.iter().all(|part| part.form != Form::Type || part.is_plain_type())
 }
 
 /// The items that declare these functions or any name that those use, in their order.
@@ -90,4 +111,29 @@ fn needed<'i, 'a>(
         }
     }
     taken.into_iter().map(|at| &items[at])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::abi::c::lex;
+
+    #[test]
+    fn a_default_that_depends_on_anything_outside_is_not_self_contained() {
+        let cases = [
+            ("", "{ (float) 1, sizeof(int), uint32_t(-1), (__builtin_inff ()) }", true),
+            ("const int k = 2; int four() { return 2 * k; }", "{ four() }", true),
+            ("", "{ !!getenv(\"X\") }", false),
+            ("", "{ std::random_device{}() }", false),
+            ("int elsewhere();", "{ elsewhere() }", false),
+            ("int asks() { return !getenv(\"X\"); }", "{ asks() }", false),
+            ("const bool asked = getenv(\"X\");", "{ asked }", false),
+            ("int level = 1;", "{ level }", false),
+        ];
+        for (before, value, expected) in cases {
+            let code = format!("{before} params make() {{ return {value}; }}");
+            let lexed = lex(&code, 1);
+            assert_eq!(is_self_contained(&Item::split(&lexed.code, |_| ""), "make"), expected, "{code}");
+        }
+    }
 }

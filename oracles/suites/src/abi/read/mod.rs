@@ -13,20 +13,21 @@ pub use declarations::{DEPRECATED, EXPORTED};
 pub use defaults::MARK as DEFAULTS_MARK;
 
 use super::c::Preprocessed;
-use super::surface::{Shape, Surface};
+use super::surface::{Declaration, Shape, Surface};
 use header::Header;
 use object::{Object, ObjectSymbol};
 use pinproof_llama::interface;
 use pinproof_scratch::build::{Project, SUBJECT, Toolchain, Unit};
 use pinproof_scratch::source::SubjectTree;
 use pinproof_scratch::{Cache, ContentId, Error, Result};
+use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
 const DEBUG_FLAGS: [&str; 3] = ["-g", "-gdwarf-5", "-fno-eliminate-unused-debug-types"];
 
 /// Part of every cache key. Raise the number with any change to what a surface holds, or to how it is read.
 pub fn version() -> (&'static str, u32) {
-    (env!("CARGO_PKG_VERSION"), 3)
+    (env!("CARGO_PKG_VERSION"), 4)
 }
 
 pub fn surface(tree: &SubjectTree, toolchain: &Toolchain, cache: &Cache) -> Result<Surface> {
@@ -55,6 +56,27 @@ impl Headers {
 
     fn preprocessed(&self, project: &Project) -> Result<String> {
         project.preprocessed(&self.unit(project, "", &[])?)
+    }
+
+    /// What a C compiler says to each header on its own. Most bindings read them as C.
+    fn as_c(&self, project: &Project) -> Result<Vec<Declaration>> {
+        let command = interface::c_caller_command(project);
+        let compile = |path: &String| {
+            let source = project.add_source("c", &interface::including([path.as_str()].into_iter()))?;
+            let error = match project.object(&Unit { sources: vec![source], command: command.clone() }) {
+                Err(Error::Build { first_error, .. }) => Some(first_error),
+                other => other.map(|_| None)?,
+            };
+            let (name, place) = (super::file_name(path).to_owned(), (path.clone(), 1));
+            Ok(Declaration {
+                name,
+                shape: Shape::Header(error),
+                header: path.clone(),
+                place,
+                conditions: String::new(),
+            })
+        };
+        self.paths.par_iter().filter(|path| !interface::is_wrapper_header(path)).map(compile).collect()
     }
 
     /// Takes out the headers of backends that include a file which this machine lacks.
@@ -104,6 +126,7 @@ fn read(project: &Project) -> Result<Surface> {
     let written = texts.iter().map(|(file, text)| (*file, Header::new(text))).collect();
     let mut surface = declarations::collect(&unit, &items, &types, &written);
     defaults::add(&mut surface, project, &headers, &unit, &types)?;
+    surface.declarations.extend(headers.as_c(project)?);
 
     for path in &unread {
         let text = project.tree.read_text(path, project.cache).unwrap_or_default();

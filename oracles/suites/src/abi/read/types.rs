@@ -40,7 +40,7 @@ fn qualifier(node: &Node) -> Option<&'static str> {
 }
 
 fn plain(written: String, meaning: String) -> Type {
-    Type { written, meaning, call: None }
+    Type { written, meaning, ..Type::default() }
 }
 
 impl Types {
@@ -122,7 +122,8 @@ impl Types {
             }
             let mut of = self.describe(member.target);
             if let Some(bits) = member.bit_size {
-                of = plain(format!("{}:{bits}", of.written), format!("{}:{bits}", of.meaning));
+                of =
+                    Type { written: format!("{}:{bits}", of.written), meaning: format!("{}:{bits}", of.meaning), ..of };
             }
             vec![Field { name, of, bit_offset }]
         };
@@ -137,10 +138,14 @@ impl Types {
             let inner = inner();
             let parts =
                 if inner.written.ends_with('*') { [&inner.written, qualifier] } else { [qualifier, &inner.written] };
-            return Type { written: parts.join(" "), ..inner };
+            return Type { written: parts.join(" "), is_const: inner.is_const || qualifier == "const", ..inner };
         }
         match node.tag {
-            dw::DW_TAG_typedef => plain(name.unwrap_or_default(), inner().meaning),
+            dw::DW_TAG_typedef => {
+                let (mut inner, written) = (inner(), name.unwrap_or_default());
+                inner.aliases.splice(..0, node.place.is_some().then(|| written.clone()));
+                Type { written, call: None, ..inner }
+            }
             dw::DW_TAG_base_type => {
                 let (name, bits) = (name.unwrap_or_default(), 8 * node.size.unwrap_or(0));
                 let meaning = match node.encoding {
@@ -153,20 +158,23 @@ impl Types {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => {
                 let (inner, mark) = (inner(), if node.tag == dw::DW_TAG_pointer_type { '*' } else { '&' });
                 let call = inner.call.filter(|_| !inner.meaning.ends_with('*'));
-                Type { written: format!("{} {mark}", inner.written), meaning: format!("{}*", inner.meaning), call }
+                let (written, meaning) = (format!("{} {mark}", inner.written), format!("{}*", inner.meaning));
+                let const_pointees = [vec![inner.is_const], inner.const_pointees].concat();
+                Type { written, meaning, call, is_const: false, const_pointees, ..inner }
             }
             dw::DW_TAG_array_type => {
                 let length = |range: &Node| range.number.map_or("[]".into(), |length| format!("[{length}]"));
                 let (inner, lengths) =
                     (inner(), self.children(id, dw::DW_TAG_subrange_type).map(length).collect::<String>());
-                plain(inner.written + &lengths, inner.meaning + &lengths)
+                Type { written: inner.written + &lengths, meaning: inner.meaning + &lengths, call: None, ..inner }
             }
             dw::DW_TAG_subroutine_type => self.function(id),
             _ => {
                 let field = |field: &Field| format!("{} at {}; ", field.of.declaring(&field.name, ""), field.offset());
                 let members = || self.fields(id, "", 0).iter().map(field).collect::<String>();
+                let tag = name.clone().filter(|_| is_tagged(node));
                 let name = name.unwrap_or_else(|| format!("{{ {}{} bytes }}", members(), node.size.unwrap_or(0)));
-                plain(name.clone(), name)
+                Type { tag, ..plain(name.clone(), name) }
             }
         }
     }
@@ -180,7 +188,8 @@ impl Types {
             let parameters: Vec<&str> = call.parameters.iter().map(|(_, of)| part(of)).collect();
             format!("{} ({})", part(&call.result), parameters.join(", "))
         };
-        Type { written: told(|of| &of.written), meaning: told(|of| &of.meaning), call: Some(Box::new(call)) }
+        let spelled = plain(told(|of| &of.written), told(|of| &of.meaning));
+        Type { call: Some(Box::new(call)), ..spelled }
     }
 
     /// The type behind typedefs and qualifiers.

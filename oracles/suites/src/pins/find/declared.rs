@@ -1,6 +1,6 @@
 //! Reading a copy that pinproof.toml declares.
 
-use super::standing::is_prose;
+use super::paths::is_prose;
 use super::text::{Comments, pattern};
 use super::{Document, Mention, Standing, sole_value};
 use crate::pins::revision::{Form, Revision};

@@ -1,6 +1,8 @@
 //! Finding the revisions that one file names, and how sure it is that each is llama.cpp's pin.
 
+mod branches;
 mod declared;
+mod paths;
 mod standing;
 #[cfg(test)]
 mod tests;
@@ -8,9 +10,11 @@ mod text;
 mod words;
 
 pub use declared::read_declared;
-pub use standing::{is_frozen_file, is_llama_cpp, is_manifest};
+pub use paths::{has_bare_words, is_frozen_file, is_inert_file, is_manifest};
+pub use standing::is_llama_cpp;
 
 use super::revision::{Form, Revision};
+use branches::{Branch, branches};
 use pinproof_reports::Place;
 use regex::Regex;
 use standing::Reader;
@@ -59,6 +63,7 @@ pub struct Mention {
 pub struct Document {
     pub text: String,
     pub mentions: Vec<Mention>,
+    pub branches: Vec<Branch>,
     /// Why a JSON file cannot be parsed.
     pub flaw: Option<String>,
 }
@@ -68,11 +73,11 @@ impl Document {
         let text = encoding_rs::UTF_8.decode(content).0.replace("\r\n", "\n").replace('\r', "\n");
         let json = (path.ends_with(".json") && text.len() <= LARGEST_MANIFEST)
             .then(|| serde_json::from_str::<serde_json::Value>(&text));
-        let mut mentions = match &json {
-            _ if text.contains('\0') => Vec::new(),
+        let (mut mentions, branches) = match &json {
+            _ if text.contains('\0') => Default::default(),
             // With one key on each line, JSON reads like any other file.
-            Some(Ok(value)) => relocate(mentions(path, &format!("{value:#}")), &text),
-            _ => mentions(path, &text),
+            Some(Ok(value)) => read_json(path, &format!("{value:#}"), &text),
+            _ => (mentions(path, &text), branches(path, &text)),
         };
         let (mut line, mut counted) = (1, 0);
         for mention in &mut mentions {
@@ -80,7 +85,7 @@ impl Document {
             counted = mention.span.start;
             mention.place = Place { file: path.into(), line, text: excerpt(&text, mention.span.start) };
         }
-        Self { flaw: json.and_then(Result::err).map(|cause| cause.to_string()), text, mentions }
+        Self { flaw: json.and_then(Result::err).map(|cause| cause.to_string()), text, mentions, branches }
     }
 
     pub fn place(&self, path: &str, offset: usize) -> Place {
@@ -142,6 +147,23 @@ fn sole_value(text: &str) -> Option<Range<usize>> {
     let value = lines.next().filter(|value| !value.contains(char::is_whitespace) && lines.next().is_none())?;
     let start = value.as_ptr().addr() - text.as_ptr().addr();
     Some(start..start + value.len())
+}
+
+/// Reads JSON as it is `laid_out`, and gives places in its own `text`.
+fn read_json(path: &str, laid_out: &str, text: &str) -> (Vec<Mention>, Vec<Branch>) {
+    static SPEED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?i-u)"(?:avg_ts|tps|tok(?:ens)?_?(?:s|per_?sec(?:ond)?))": \d"#));
+    let mut found = relocate(mentions(path, laid_out), text);
+    // A record of a measurement names the revision that was measured.
+    if !is_manifest(path) && SPEED.is_match(laid_out) {
+        found.iter_mut().for_each(|mention| mention.standing = mention.standing.max(Standing::Prose));
+        return (found, Vec::new());
+    }
+    let moved = |Branch { name, span }| {
+        let mut values = text::values_of(text, &name).into_iter();
+        values.find(|own| text[own.clone()] == laid_out[span.clone()]).map(|span| Branch { name, span })
+    };
+    (found, branches(path, laid_out).into_iter().filter_map(moved).collect())
 }
 
 /// Moves mentions to where the same keys and values stand in another layout of their JSON.

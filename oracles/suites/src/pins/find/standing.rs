@@ -1,5 +1,6 @@
 //! Telling a pin from its look-alikes, by what stands around it.
 
+use super::paths::{is_manifest, is_prose, parts};
 use super::text::{Block, Comments, line_at, name_before, pattern};
 use super::words::Words;
 use super::{Mention, Standing};
@@ -10,50 +11,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-const PROSE: [&str; 6] = ["md", "mdx", "markdown", "rst", "adoc", "html"];
-const FROZEN_KINDS: [&str; 7] = ["patch", "diff", "log", "snap", "csv", "tsv", "jsonl"];
 /// How far around a value is looked. A generated file may be one line.
 const NEAR: usize = 800;
-
-/// A path's folder, its file's name, and the extension of that.
-fn parts(path: &str) -> (&str, &str, &str) {
-    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-    let (stem, extension) = file.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((file, ""));
-    (folders.rsplit('/').next().unwrap_or_default(), stem, extension)
-}
-
-pub fn is_prose(path: &str) -> bool {
-    PROSE.contains(&parts(path).2)
-}
-
-/// Whether a file records the past, a test or an experiment.
-pub fn is_frozen_file(path: &str) -> bool {
-    // In `com/example/news/`, the folders are a package's name.
-    let telling = match ["/main/kotlin/", "/main/java/"].iter().find_map(|sources| path.split_once(sources)) {
-        Some((module, package)) => &format!("{module}/{}", parts(package).1),
-        None => path,
-    };
-    let (_, stem, extension) = parts(path);
-    let is_spec = stem.ends_with(".spec") || stem.ends_with("_spec");
-    is_spec
-        || FROZEN_KINDS.contains(&extension)
-        || path.starts_with(".pinproof/")
-        || Words::of(telling).is_frozen_path()
-}
-
-/// Whether a file's name says that it is there to hold the pin: `LLAMA_CPP_VERSION`, or `llama-cpp/pin.json`.
-pub fn is_manifest(path: &str) -> bool {
-    let (folder, stem, extension) = parts(path);
-    let name = match extension {
-        "json" | "toml" | "yaml" | "yml" | "txt" | "properties" | "env" => Words::of(stem),
-        "" => Words::of(stem),
-        _ if Words::of(extension).is_generic() => Words::of(&format!("{stem} {extension}")),
-        _ => return false,
-    };
-    let is_in_llama =
-        || name.is_generic() && Words::of(folder).names_only_llama() && Words::of(folder).names_llama_cpp();
-    name.names_only_llama() && (name.names_llama_cpp() || name.names_a_revision()) || is_in_llama()
-}
 
 /// The repository's own URL in one that may lead on into it, if the repository is llama.cpp or a fork of that name.
 fn llama_cpp_url(url: &str) -> Option<&str> {
@@ -72,7 +31,7 @@ pub struct Reader<'a> {
     is_prose: bool,
     is_manifest: bool,
     /// A file that never speaks of llama.cpp can hold only copies.
-    speaks_of_llama: bool,
+    pub speaks_of_llama: bool,
     comments: OnceCell<Comments>,
     fetched_variables: OnceCell<Vec<(&'a str, String)>>,
 }
@@ -105,23 +64,7 @@ impl<'a> Reader<'a> {
             return None;
         }
 
-        let near = self.text.ceil_char_boundary(span.start.saturating_sub(NEAR))
-            ..self.text.floor_char_boundary(span.end + NEAR);
-        let (around, place) = (&self.text[near.clone()], span.start - near.start);
-        let line = &around[line_at(around, place)];
-        let comments = self.comments.get_or_init(|| Comments::of(self.text, self.is_prose));
-        let (standing, url) = if comments.hold(span.start)
-            || !self.is_prose && words.is_frozen_name()
-            || is_permalink(&around[..place])
-        {
-            (Standing::Frozen, None)
-        } else if self.is_prose {
-            (in_prose(line, &around[..place], &words), None)
-        } else if is_sole {
-            (if self.is_manifest { Standing::Manifest } else { Standing::Named }, None)
-        } else {
-            self.in_code(name, &words, &around[..place], &Block::around(around, place))
-        };
+        let (standing, url) = self.standing(&span, name, &words);
 
         // Other things have numbers and versions too, and far more often.
         let is_sure = standing <= Standing::Firm;
@@ -133,7 +76,9 @@ impl<'a> Reader<'a> {
             Form::Build if is_sole => is_sure && written.len() > 2,
             Form::Build => words.has("number build") && written != "0" || is_sure && written.len() > 3,
             Form::Release if is_bare => is_sure && (is_sole || words.has("tag")),
-            Form::Release => is_sure || words.has("tag release") || line.to_lowercase().contains("llama"),
+            Form::Release => {
+                is_sure || words.has("tag release") || self.line_near(&span).to_lowercase().contains("llama")
+            }
         };
         let standing = match standing {
             Standing::Frozen => standing,
@@ -147,6 +92,32 @@ impl<'a> Reader<'a> {
         let place = Place { file: String::new(), line: 0, text: written.into() };
         let name = if self.is_prose && !words.names_a_revision() { "" } else { name };
         counts.then(|| Mention { place, name: name.into(), revision, standing, url, span })
+    }
+
+    /// The text around a value, and the value's place in that.
+    fn around(&self, span: &Range<usize>) -> (&'a str, usize) {
+        let start = self.text.ceil_char_boundary(span.start.saturating_sub(NEAR));
+        (&self.text[start..self.text.floor_char_boundary(span.end + NEAR)], span.start - start)
+    }
+
+    fn line_near(&self, span: &Range<usize>) -> &'a str {
+        let (around, place) = self.around(span);
+        &around[line_at(around, place)]
+    }
+
+    /// How sure it is that the pin belongs in a place, whatever it holds, and the repository beside it.
+    pub fn standing(&self, span: &Range<usize>, name: &str, words: &Words) -> (Standing, Option<String>) {
+        let (around, place) = self.around(span);
+        let comments = self.comments.get_or_init(|| Comments::of(self.text, self.is_prose));
+        if comments.hold(span.start) || !self.is_prose && words.is_frozen_name() || is_permalink(&around[..place]) {
+            (Standing::Frozen, None)
+        } else if self.is_prose {
+            (in_prose(self.line_near(span), &around[..place], words), None)
+        } else if Some(span) == self.sole_value.as_ref() {
+            (if self.is_manifest { Standing::Manifest } else { Standing::Named }, None)
+        } else {
+            self.in_code(name, words, &around[..place], &Block::around(around, place))
+        }
     }
 
     fn in_code(&self, name: &str, words: &Words, before: &str, block: &Block) -> (Standing, Option<String>) {

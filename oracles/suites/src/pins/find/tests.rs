@@ -192,10 +192,49 @@ fn look_alikes() {
         "JNITest.kt",
         "run-ab.sh",
         "a.patch",
+        "app/src/androidTest/A.kt",
+        "docs/history/2024.json",
+        "bench.json",
+        "benchmarks/pixel.json",
     ] {
         assert!(is_frozen_file(path), "{path}");
     }
-    assert!(!is_frozen_file("app/src/main/kotlin/com/news/Latest.kt"));
+    for path in [
+        "app/src/main/kotlin/com/news/Latest.kt",
+        "app/src/main/kotlin/ChatHistory.kt",
+        "feature/history/src/main/kotlin/Engine.kt",
+        "feature/history/CMakeLists.txt",
+        "lib/news/Engine.kt",
+        "tools/compare-backends/Dockerfile",
+        "chat-history/deps.json",
+        ".github/workflows/test.yml",
+    ] {
+        assert!(!is_frozen_file(path), "{path}");
+    }
+    assert_shapes(&[("pixel.json", r#"{"llama_cpp_commit": "<sha>", "tps": 3}"#, &[(Prose, "<sha>")])]);
+}
+
+#[test]
+fn branches_in_the_places_of_a_pin() {
+    let cases = [
+        ("LLAMA_CPP_VERSION", "# ours\nfeature/x\n", "feature/x"),
+        ("LLAMA_CPP_VERSION", "b9637\n", ""),
+        ("llama-cpp-pin.json", r#"{"tag":"master","commit":"<sha>"}"#, "master"),
+        ("Makefile", "LLAMA_VERSION?=develop\n", "develop"),
+        ("a.cmake", "FetchContent_Declare(a GIT_REPOSITORY <url> GIT_TAG my-fix GIT_SHALLOW ON)", "my-fix"),
+        ("a.cmake", "FetchContent_Declare(a\n  GIT_REPOSITORY <url>\n  GIT_TAG origin/master\n)", "origin/master"),
+        ("a.cmake", "FetchContent_Declare(a GIT_REPOSITORY <url> GIT_TAG b9637)", ""),
+        ("a.cmake", "FetchContent_Declare(llama_json GIT_REPOSITORY https://example.invalid/json GIT_TAG main)", ""),
+        ("ci.yml", "with:\n  repository: fork/llama.cpp\n  ref: next", "next"),
+        ("A.kt", "val LLAMA_CPP_REVISION = \"main\"\nval LLAMA_REF = main\nval LLAMA_COMMIT = \"unknown\"", "main"),
+        ("a.sh", "# LLAMA_REF=main\n[ \"$LLAMA_VERSION\" = latest ] && make -C llama.cpp main", ""),
+        (".gitmodules", "[submodule \"llama.cpp\"]\n\turl = <url>\n\tbranch = master", ""),
+    ];
+    for (path, text, expected) in cases {
+        let document = Document::read(path, filled(text).as_bytes());
+        let found: Vec<_> = document.branches.iter().map(|branch| &document.text[branch.span.clone()]).collect();
+        assert_eq!(found.join(" "), expected, "{text}");
+    }
 }
 
 #[test]

@@ -1,8 +1,5 @@
 //! What the words of a name or a path say of the revision under it.
 
-use rustc_hash::FxHashSet;
-use std::sync::LazyLock;
-
 /// What a name of a revision ends with.
 const REVISION: &str = "branch build commit hash head id number pin ref release rev revision sha sha1 tag ver \
     version";
@@ -12,11 +9,6 @@ const NEUTRAL: &str = "bundled const current default expected full get git githu
 /// A name with one of these records the past, or an experiment.
 const FROZEN: &str = "after baseline before candidate control example fake frozen golden legacy max maximum min \
     minimum notes old prev previous reference since test";
-/// Files and folders that record the past, or an experiment.
-const FROZEN_PATHS: &str = "adr adrs archive archived archives baseline baselines blog changelog changelogs \
-    changes changeset compare comparison decisions evidence experiment experiments fixture fixtures frozen golden \
-    history news notes patches plan plans postmortem results rfc rfcs roadmap snapshots test testdata tests \
-    versioned";
 /// After "llama cpp", these make it another project, which has revisions of its own.
 const WRAPPERS: &str = "agent binaries dart go node py python rs sys";
 /// Things that are pinned beside llama.cpp, and need not follow it.
@@ -58,7 +50,7 @@ impl Words {
     }
 
     pub fn names_a_revision(&self) -> bool {
-        self.0.last().is_some_and(|word| lists(REVISION, word))
+        self.ends_with(REVISION)
     }
 
     /// Whether it would do for a file or a name that holds any project's revision and nothing else.
@@ -83,13 +75,17 @@ impl Words {
         self.has(FROZEN)
     }
 
-    pub fn is_frozen_path(&self) -> bool {
-        // This is asked of every path in a tree.
-        static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FROZEN_PATHS.split(' ').collect());
-        self.0.iter().any(|word| WORDS.contains(word.as_str()))
-            || self.has("ab abtest")
-            || self.has_pair(["a", "b"])
-            || self.has_pair(["node", "modules"])
+    pub fn starts_with(&self, wanted: &str) -> bool {
+        self.0.first().is_some_and(|word| lists(wanted, word))
+    }
+
+    pub fn ends_with(&self, wanted: &str) -> bool {
+        self.0.last().is_some_and(|word| lists(wanted, word))
+    }
+
+    /// Whether it is one of these words and no more.
+    pub fn is(&self, wanted: &str) -> bool {
+        self.0.len() == 1 && self.has(wanted)
     }
 
     pub fn names_a_neighbour(&self) -> bool {
