@@ -93,6 +93,7 @@ fn constants() {
             "<BinaryReleaseId><short></BinaryReleaseId>\n<PackageReleaseNotes>to <sha></PackageReleaseNotes>",
             &[(Likely, "<short>"), (Frozen, "<sha>")],
         ),
+        ("info.h", "#  define LLAMA_CPP_TAG \"b700\"\n# define it as b600", &[(Firm, "b700"), (Frozen, "b600")]),
         ("verify.sh", "expected_commit=\"<sha>\"", &[(Named, "<sha>")]),
         ("get.sh", "tag=${LLAMA_CPP_TAG:-b9637}", &[(Firm, "b9637")]),
     ]);

@@ -48,8 +48,10 @@ impl Comments {
         static CODE: LazyLock<Regex> = LazyLock::new(|| {
             pattern(r"(?m)<!--(?s:.*?)-->|^[ \t]*/\*(?s:.*?)\*/|[ \t]/\* .*?\*/|(?:^|[ \t;,])(?://|#).*")
         });
+        static DEFINE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?-u)^\s*#(?:define|[ \t]+define[ \t]+[A-Z][A-Z0-9]*_)"));
         let found = if is_prose { &MARKUP } else { &CODE }.find_iter(text);
-        let comments = found.filter_map(|found| match found.as_str().trim_start().starts_with("#define") {
+        let comments = found.filter_map(|found| match DEFINE.is_match(found.as_str()) {
             true => found.as_str().find(" //").map(|start| found.start() + start..found.end()),
             false => Some(found.range()),
         });
