@@ -83,6 +83,7 @@ pub struct Outcome {
 pub trait Check: Sync {
     fn name(&self) -> &'static str;
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
+    fn default_cases(&self) -> u64;
     fn may_read(&self, path: &str) -> bool;
     fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str>;
     fn input_extensions(&self) -> &'static [&'static str];
@@ -115,6 +116,10 @@ impl<S: Suite> Check for S {
 
     fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str> {
         Suite::obstacle(self, tree, toolchain)
+    }
+
+    fn default_cases(&self) -> u64 {
+        Suite::default_cases(self)
     }
 
     fn may_read(&self, path: &str) -> bool {

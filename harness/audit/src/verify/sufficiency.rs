@@ -6,6 +6,7 @@ use crate::acceptance::Acceptances;
 use crate::reach::{Coverage, is_prose};
 use crate::review::{Review, without_compilers};
 use crate::selection::{Choice, Choices};
+use pinproof_core::Check;
 use pinproof_project::config::any_matches;
 use pinproof_reports::{Asked, Evidence, GUARDS, GateKind, SuiteStatus};
 use std::collections::BTreeSet;
@@ -15,6 +16,7 @@ pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut 
     let gaps = [
         options(review, evidence, asked),
         suites(&choices, evidence),
+        budgets(review, evidence, asked),
         gates(review, &choices, evidence)?,
         reach(review, evidence),
     ];
@@ -26,11 +28,6 @@ pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut 
     }
     gaps.concat().into_iter().for_each(|gap| remarks.refuse(Flaw::Partial, gap));
 
-    let budgets = [
-        asked.cases.map(|cases| format!("--cases {cases}")),
-        asked.seconds.map(|seconds| format!("--time {seconds}s")),
-    ];
-    remarks.notes.extend(budgets.into_iter().flatten().map(|budget| format!("the audit ran with {budget}")));
     remarks.notes.extend(asked.approve.iter().map(|commit| format!("the audit ran with --approve {commit}")));
     let accepted = evidence.findings.iter().filter(|finding| finding.accepted).count();
     remarks.notes.extend((accepted > 0).then(|| format!("{accepted} of its findings are accepted")));
@@ -39,7 +36,6 @@ pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut 
 
 fn options(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
     let (request, environment) = (review.request, &evidence.environment);
-    let is_smaller = |least: u64| asked.seconds.is_some() || asked.cases.is_some_and(|cases| cases < least);
     let inputs = request.inputs.iter().map(|path| path.display().to_string());
     let gaps = [
         (
@@ -51,7 +47,6 @@ fn options(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
             "--op narrowed its kernels",
         ),
         (request.exact && !evidence.exact, "it was made without --exact"),
-        (request.budget.cases.is_some_and(is_smaller), "it was made with fewer cases than --cases asks for"),
         (inputs.into_iter().any(|path| !asked.inputs.contains(&path)), "it was made without these --inputs"),
         (
             asked.cmake_args != request.cmake_args,
@@ -81,6 +76,20 @@ fn suites(choices: &Choices, evidence: &Evidence) -> Vec<String> {
         Some(format!("the suite {name} did not run, and had to: {reason}"))
     };
     choices.named().filter_map(gap).collect()
+}
+
+/// A few cases can miss any fault, so a suite needs as many as the caller's own audit would give it.
+fn budgets(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
+    let gap = |check: &&dyn Check| {
+        let report =
+            evidence.suites.iter().find(|report| report.name == check.name() && report.status == SuiteStatus::Ran)?;
+        let usual = Some(check.default_cases()).filter(|usual| *usual > 0)?;
+        let given = if asked.seconds.is_some() { report.cases } else { asked.cases.unwrap_or(usual) };
+        let least = review.request.budget.cases.unwrap_or(usual);
+        (given < least)
+            .then(|| format!("the suite {} had {given} cases of {least}; --cases can ask for fewer", report.name))
+    };
+    review.context.checks.iter().filter_map(gap).collect()
 }
 
 fn gates(review: &Review, choices: &Choices, evidence: &Evidence) -> Result<Vec<String>> {

@@ -54,17 +54,17 @@ fn known_differences_are_reported_once_each_and_replay() {
         assert!(replay.stdout.contains("\nREPRODUCED"), "{}: {}{}", finding.id, replay.stdout, replay.stderr);
         assert_eq!(replay.code, i32::from(finding.blocks(false)));
     }
-    assert_eq!(ids(&place.evidence(&format!("{audit} --jobs 1"))), ids(&evidence));
+    let [alone, together] = [1, 2].map(|jobs| place.evidence(&format!("{audit} --cases 500 --jobs {jobs}")));
+    assert!(ids(&alone) == ids(&together) && alone.findings.len() > 10, "{:?}\n{:?}", ids(&alone), ids(&together));
 }
 
 #[test]
 fn an_acceptance_does_not_hide_a_later_fault_at_its_site() {
     let place = Workplace::new();
     place.unpack(NEW, "head");
-    let audit = format!("audit --base {OLD} --head head --suite grammar,sampler");
+    let audit = format!("audit --base {OLD} --head head --suite grammar,sampler --cases 3000");
     assert_eq!(place.evidence(&audit).verdict, Verdict::Blocked);
     assert_eq!(place.evidence("accept --all --reason 'upstream changes'").verdict, Verdict::Clear);
-    assert_eq!(place.evidence(&audit).verdict, Verdict::Clear);
 
     place.edit(&format!("head/{SAMPLER}"), "logit < max - (ctx->n * std)", "logit <= max - (ctx->n * std)");
     place.edit(

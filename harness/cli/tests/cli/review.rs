@@ -146,6 +146,16 @@ fn evidence_that_is_dirty_partial_or_edited_is_refused() {
 }
 
 #[test]
+fn a_smaller_budget_verifies_only_where_the_verifier_allows_it() {
+    let place =
+        shop("schema = { type = 'object', required = ['amount'], properties = { amount = { enum = [5, 500] } } }\n");
+    push(&place, REFACTOR);
+    assert_eq!(place.evidence("audit --cases 5").verdict, Verdict::Clear);
+    assert_refused(&place, "", "the suite price had 5 cases of 2000");
+    assert_eq!((verify(&place, "--cases 6").0, verify(&place, "--cases 5").0), (1, 0));
+}
+
+#[test]
 fn the_auditor_can_be_required_to_be_no_author() {
     let place = shop("");
     push(&place, REFACTOR);
