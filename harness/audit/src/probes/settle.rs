@@ -20,8 +20,10 @@ impl Probes<'_> {
         if choices.iter().all(|(_, choice)| !matches!(choice, Choice::Unsure)) {
             return Ok(());
         }
-        let is_planned =
-            |(check, choice): &&(&dyn Check, Choice)| !choice.is_idle() && self.context.project_suite(*check).is_none();
+        // A reused suite's recipe still tells which sources some probe compiles.
+        let is_planned = |(check, choice): &&(&dyn Check, Choice)| {
+            !matches!(choice, Choice::Idle(report) if !report.reused) && self.context.project_suite(*check).is_none()
+        };
         self.write_recipes(&trees, &Vec::from_iter(choices.iter().filter(is_planned).map(|(check, _)| *check)))?;
         self.context.progress.stage("finding what the probes are built from", 0);
         for (check, choice) in choices.iter_mut().filter(|(_, choice)| matches!(choice, Choice::Unsure)) {

@@ -68,6 +68,11 @@ impl Remarks {
     fn refuse(&mut self, kind: Flaw, reason: impl Into<String>) {
         self.refusals.push(Refusal { kind, reason: reason.into() });
     }
+
+    /// Then nothing can be said of what the evidence had to contain.
+    fn is_about_other_trees(&self) -> bool {
+        self.refusals.iter().any(|refusal| matches!(refusal.kind, Flaw::Dirty | Flaw::Stale))
+    }
 }
 
 /// `request` is the audit that the caller would run.
@@ -79,44 +84,47 @@ pub fn verify(context: &Context, request: &Audit, verification: &Verification) -
     let (evidence, folder) = (Output::read_evidence(&file)?, file.parent().unwrap_or(Path::new(".")));
     let mut remarks = Remarks::default();
     consistency::check(&evidence, &Receipts::around(folder), &mut remarks);
-    for (role, _) in [("base", evidence.base.as_ref()), ("head", Some(&evidence.head))]
-        .iter()
-        .filter(|(_, side)| side.is_some_and(|side| side.dirty))
-    {
+    if evidence.base.iter().chain([&evidence.head]).any(|side| side.dirty) {
+        let role = if evidence.head.dirty { "head" } else { "base" };
         remarks
-            .refuse(Flaw::Dirty, format!("its {role} had edits that were not committed; commit them and audit again"));
+            .refuse(Flaw::Dirty, format!("its {role} had edits that were not committed; commit them, and audit again"));
     }
-    match (&evidence.base, &evidence.asked) {
-        (Some(base), Some(asked)) => {
-            let trees = trees_today(context, request, base, &evidence, &mut remarks)?;
-            if verification.rerun && asked.approve.is_some() && request.approve.is_none() {
-                return Err(Error::Usage("the audit ran with --approve; review head's checks, and pass it too".into()));
-            }
-            // Without a rerun, the evidence's word on what was approved is as good as its word on the results.
-            let approve = request.approve.clone().or(asked.approve.clone());
-            if let Some(trees) =
-                trees.filter(|_| remarks.refusals.iter().all(|refusal| refusal.kind == Flaw::Contradictory))
-            {
-                review(context, &Audit { trees, approve, ..request.clone() }, |review| {
-                    check_base(review, base, &evidence, &mut remarks);
-                    if remarks.refusals.iter().all(|refusal| refusal.kind != Flaw::Stale) {
-                        sufficiency::check(review, &evidence, asked, &mut remarks)?;
-                    }
-                    independence::check(review, &evidence, verification, &mut remarks)?;
-                    let is_due = verification.rerun && remarks.refusals.is_empty();
-                    if is_due { rerun::check(review, &evidence, asked, &mut remarks) } else { Ok(()) }
-                })?;
-            }
-        }
-        _ => remarks.refuse(
-            Flaw::Partial,
-            "it is not from `pinproof audit`, or from a version that did not record what was asked",
-        ),
-    }
+    check_against_git(context, request, verification, &evidence, &mut remarks)?;
     let Remarks { refusals, mut notes } = remarks;
     notes.extend((!verification.rerun).then(|| NO_PROOF.into()));
     let verdict = if refusals.is_empty() { evidence.verdict } else { Verdict::Blocked };
     Ok(Verified { verified: refusals.is_empty(), verdict, head: evidence.head, refusals, notes })
+}
+
+fn check_against_git(
+    context: &Context,
+    request: &Audit,
+    verification: &Verification,
+    evidence: &Evidence,
+    remarks: &mut Remarks,
+) -> Result<()> {
+    let (Some(base), Some(asked)) = (&evidence.base, &evidence.asked) else {
+        let reason = "it is not from `pinproof audit`, or from a version that did not record what was asked";
+        remarks.refuse(Flaw::Partial, reason);
+        return Ok(());
+    };
+    let trees = trees_today(context, request, base, evidence, remarks)?;
+    let Some(trees) = trees.filter(|_| !remarks.is_about_other_trees()) else { return Ok(()) };
+    if verification.rerun && asked.approve.is_some() && request.approve.is_none() {
+        return Err(Error::Usage("the audit ran with --approve; review head's checks, and pass it too".into()));
+    }
+    // Without a rerun, the evidence's word on what was approved is as good as its word on the results.
+    let approve = request.approve.clone().or(asked.approve.clone());
+    review(context, &Audit { trees, approve, ..request.clone() }, |review| {
+        check_base(review, base, evidence, remarks);
+        if remarks.is_about_other_trees() {
+            return Ok(());
+        }
+        sufficiency::check(review, evidence, asked, remarks)?;
+        independence::check(review, evidence, verification, remarks)?;
+        let is_due = verification.rerun && remarks.refusals.is_empty();
+        if is_due { rerun::check(review, evidence, asked, remarks) } else { Ok(()) }
+    })
 }
 
 fn name(side: &Side) -> &str {

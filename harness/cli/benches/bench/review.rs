@@ -58,7 +58,8 @@ pub fn delta() {
         place.shell(&format!("echo '// more' >> {file}; {GIT} commit -qam push"));
         let again = seconds(|| {
             let evidence = place.evidence("audit --since pinproof-out/audit");
-            assert!(evidence.suites.iter().all(|suite| suite.reused == (suite.cases > 0)), "{file}");
+            assert!(evidence.suites.iter().any(|suite| suite.reused), "{file}");
+            assert!(evidence.suites.iter().all(|suite| suite.reused || suite.cases == 0), "{file}");
         });
         println!(
             "after a push to {file}: {again:.2} s, {:.0} and {:.0} times as fast (target 20)",
