@@ -55,15 +55,17 @@ impl ProbeBuild<'_> {
         match &toolchain.platform.device {
             _ if self.is_prebuilt() => self.link_prebuilt(&["/libggml.so", "/libggml-base.so", "/libggml-cpu.so"])?,
             Some(device) => self.link_backend(device)?,
-            None => {
-                self.under_test(KERNELS, &[]);
-                self.yield_at_barriers();
-                self.support(SUPPORT);
-                self.support(&["ggml/src/ggml-backend-meta.cpp"]);
-            }
+            None => self.cpu_backend(),
         }
         self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{probe}")], command }));
         Ok(())
+    }
+
+    pub(crate) fn cpu_backend(&mut self) {
+        self.under_test(KERNELS, &[]);
+        self.yield_at_barriers();
+        self.support(SUPPORT);
+        self.support(&["ggml/src/ggml-backend-meta.cpp"]);
     }
 
     fn yield_at_barriers(&mut self) {

@@ -1,9 +1,10 @@
-//! Writing GGUF version 3 files that hold only metadata.
+//! Writing GGUF version 3 files.
 
 const ALIGNMENT: usize = 32;
 
 pub enum Value {
     U32(u32),
+    F32(f32),
     Bool(bool),
     Text(&'static str),
     Texts(Vec<Vec<u8>>),
@@ -21,13 +22,22 @@ mod kind {
     pub const ARRAY: u32 = 9;
 }
 
-pub fn write(metadata: &[(&str, Value)]) -> Vec<u8> {
-    let tensors = 0u64;
-    let mut file =
-        [&b"GGUF"[..], &3u32.to_le_bytes(), &tensors.to_le_bytes(), &(metadata.len() as u64).to_le_bytes()].concat();
+pub struct Tensor {
+    pub name: String,
+    /// The length of a row first.
+    pub shape: Vec<usize>,
+    /// ggml's number for its type.
+    pub kind: u32,
+    pub data: Vec<u8>,
+}
+
+pub fn write(metadata: &[(String, Value)], tensors: &[Tensor]) -> Vec<u8> {
+    let counts = [tensors.len(), metadata.len()].map(|count| (count as u64).to_le_bytes());
+    let mut file = [&b"GGUF"[..], &3u32.to_le_bytes(), counts.as_flattened()].concat();
     for (key, value) in metadata {
         let (kind, content) = match value {
             Value::U32(number) => (kind::U32, number.to_le_bytes().to_vec()),
+            Value::F32(number) => (kind::F32, number.to_le_bytes().to_vec()),
             Value::Bool(flag) => (kind::BOOL, vec![u8::from(*flag)]),
             Value::Text(text) => (kind::STRING, string(text.as_bytes())),
             Value::Texts(texts) => array(kind::STRING, texts, |text| string(text)),
@@ -36,8 +46,22 @@ pub fn write(metadata: &[(&str, Value)]) -> Vec<u8> {
         };
         file.extend([string(key.as_bytes()), kind.to_le_bytes().into(), content].concat());
     }
-    file.resize(file.len().next_multiple_of(ALIGNMENT), 0);
-    file
+    let mut data = Vec::new();
+    for tensor in tensors {
+        file.extend(string(tensor.name.as_bytes()));
+        file.extend((tensor.shape.len() as u32).to_le_bytes());
+        file.extend(tensor.shape.iter().flat_map(|extent| (*extent as u64).to_le_bytes()));
+        file.extend(tensor.kind.to_le_bytes());
+        file.extend((data.len() as u64).to_le_bytes());
+        data.extend(&tensor.data);
+        pad(&mut data);
+    }
+    pad(&mut file);
+    [file, data].concat()
+}
+
+fn pad(bytes: &mut Vec<u8>) {
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
 }
 
 fn string(bytes: &[u8]) -> Vec<u8> {

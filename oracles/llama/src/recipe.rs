@@ -9,7 +9,7 @@ use pinproof_core::probe::SERVER_FILES;
 use pinproof_scratch::Result;
 use pinproof_scratch::build::{PROBE, Project, Recipe, Role, SUBJECT, Unit};
 
-const SHARED_FILES: [(&str, &str); 6] = [
+pub(crate) const SHARED_FILES: [(&str, &str); 6] = [
     ("loader.h", include_str!("probe/loader.h")),
     ("subject.h", include_str!("probe/subject.h")),
     ("model.cpp", include_str!("probe/model.cpp")),
@@ -63,9 +63,15 @@ impl<'a> ProbeBuild<'a> {
             build.probe("vocabulary.cpp", &["-O0"]);
         } else {
             build.standalone("model.cpp");
+            build.without_unicode_tables();
             build.standalone("regex_once.cpp");
             build.under_test(&["src/llama-sampl", "src/llama-grammar"], &[]);
-            build.support_with(LIBRARY_SUPPORT, Some("vocabulary.cpp"), &["-include", &format!("{PROBE}loader.h")]);
+            build.together(
+                Role::Support,
+                LIBRARY_SUPPORT,
+                Some("vocabulary.cpp"),
+                &["-include", &format!("{PROBE}loader.h")],
+            );
             build.support(&["ggml/src/ggml.c"]);
             build.support(COMMON_SUPPORT);
         }
@@ -81,7 +87,7 @@ impl<'a> ProbeBuild<'a> {
         self.sources(start).next().is_some()
     }
 
-    fn sources(&self, start: &str) -> impl Iterator<Item = (&'a str, &'a [String])> + use<'a> {
+    pub(crate) fn sources(&self, start: &str) -> impl Iterator<Item = (&'a str, &'a [String])> + use<'a> {
         let (project, start) = (self.project, format!("{SUBJECT}{start}"));
         project
             .sources()
@@ -98,15 +104,15 @@ impl<'a> ProbeBuild<'a> {
 
     /// Those of `paths` that the tree has, as one unoptimised unit.
     pub fn support(&mut self, paths: &[&str]) {
-        self.support_with(paths, None, &[]);
+        self.together(Role::Support, paths, None, &[]);
     }
 
-    fn support_with(&mut self, paths: &[&str], ours: Option<&str>, extra: &[&str]) {
+    pub(crate) fn together(&mut self, role: Role, paths: &[&str], ours: Option<&str>, extra: &[&str]) {
         let found: Vec<_> = paths.iter().filter_map(|path| self.sources(path).next()).collect();
         let Some((_, command)) = found.first() else { return };
         let sources =
             found.iter().map(|(source, _)| (*source).to_owned()).chain(ours.map(|name| format!("{PROBE}{name}")));
-        self.add(Role::Support, sources.collect(), command, &[&["-O0", "-w"], extra].concat());
+        self.add(role, sources.collect(), command, &[&["-O0", "-w"], extra].concat());
     }
 
     /// One of our files that includes the subject's headers.
@@ -125,9 +131,14 @@ impl<'a> ProbeBuild<'a> {
     }
 
     /// One of our files that includes nothing of the subject's, so that one object serves every tree.
-    fn standalone(&mut self, name: &str) {
+    pub(crate) fn standalone(&mut self, name: &str) {
         let command = [&self.project.toolchain.cxx, "-std=c++17", "-O1"].map(String::from).into();
         self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{name}")], command }));
+    }
+
+    pub(crate) fn without_unicode_tables(&mut self) {
+        self.recipe.files.push(("unicode_length.cpp", include_bytes!("probe/unicode_length.cpp").into()));
+        self.standalone("unicode_length.cpp");
     }
 
     /// One of our references in C. The subject's flags, which may loosen its arithmetic, do not reach it.

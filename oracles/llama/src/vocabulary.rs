@@ -104,6 +104,10 @@ impl TryFrom<String> for Token {
 
 /// The vocabulary as a SentencePiece model without tensors.
 pub(crate) fn to_gguf(has_end_of_turn: bool) -> Vec<u8> {
+    gguf::write(&metadata("llama", has_end_of_turn), &[])
+}
+
+pub(crate) fn metadata(architecture: &'static str, has_end_of_turn: bool) -> Vec<(String, Value)> {
     const NORMAL: i32 = 1;
     const CONTROL: i32 = 3;
     const BYTE: i32 = 6;
@@ -115,8 +119,8 @@ pub(crate) fn to_gguf(has_end_of_turn: bool) -> Vec<u8> {
         _ => (token.piece().split(|byte| *byte == b' ').collect::<Vec<_>>().join("\u{2581}".as_bytes()), NORMAL),
     };
     let (texts, kinds) = Token::all().map(entry).unzip();
-    gguf::write(&[
-        ("general.architecture", Value::Text("llama")),
+    let entries = [
+        ("general.architecture", Value::Text(architecture)),
         ("tokenizer.ggml.model", Value::Text("llama")),
         ("tokenizer.ggml.tokens", Value::Texts(texts)),
         ("tokenizer.ggml.token_type", Value::I32s(kinds)),
@@ -125,5 +129,6 @@ pub(crate) fn to_gguf(has_end_of_turn: bool) -> Vec<u8> {
         ("tokenizer.ggml.eos_token_id", Value::U32(Token::END.0)),
         ("tokenizer.ggml.unknown_token_id", Value::U32(Token::UNKNOWN.0)),
         ("tokenizer.ggml.add_space_prefix", Value::Bool(false)),
-    ])
+    ];
+    entries.map(|(key, value)| (key.into(), value)).into()
 }

@@ -6,6 +6,7 @@ use pinproof_suites::{
     kernels::{Kernels, Op},
     loader::Loader,
     sampler::Sampler,
+    state::State,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -90,6 +91,24 @@ fn the_default_kernel_budget_reaches_every_op_and_rare_shapes() {
     );
 }
 
+#[test]
+fn the_default_state_budget_reaches_rare_shapes() {
+    assert_reaches(
+        &State,
+        &[
+            r#""kv_unified":true.*"fill".*"restore""#,
+            r#""kv_unified":false.*"shift":\{"sequence":[1-3]"#,
+            r#""recurrent".*"copy""#,
+            r#""sliding-window".*"cancel""#,
+            r#""quantised":true.*"adapters""#,
+            r#""type_v":"q8_0""#,
+            r#""mmap":false,"mlock":true"#,
+            r#""n_ctx":(99|100|101),"#,
+            "switch",
+        ],
+    );
+}
+
 fn survives_json<S: Suite<Case: PartialEq + Debug>>(suite: &S, case: S::Case) {
     assert_eq!(serde_json::from_str::<S::Case>(&serde_json::to_string(&case).unwrap()).unwrap(), case);
     assert!(!suite.title(&case).contains('\n'));
@@ -112,7 +131,8 @@ proptest! {
         let choices = || Choices::from_bytes(arbitrary::Unstructured::new(&bytes));
         survives_json(&Sampler, Sampler.generate(&mut choices(), &hints()));
         survives_json(&Grammar, Grammar.generate(&mut choices(), &hints()));
- survives_json(&Kernels, Kernels.generate(&mut choices(), &hints()));
- survives_json(&Loader, Loader.generate(&mut choices(), &hints()));
+        survives_json(&Kernels, Kernels.generate(&mut choices(), &hints()));
+        survives_json(&Loader, Loader.generate(&mut choices(), &hints()));
+        survives_json(&State, State.generate(&mut choices(), &hints()));
     }
 }

@@ -9,6 +9,7 @@ mod project;
 mod recall;
 mod review;
 mod speed;
+mod state;
 #[path = "../../tests/cli/support.rs"]
 mod support;
 mod switches;
@@ -27,6 +28,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-throughput", kernels::throughput),
     ("kernel-faults", kernels::faults),
     ("kernel-alarms", kernels::alarms),
+    ("state-faults", state::faults),
+    ("state-alarms", state::alarms),
     ("quick", review::quick),
     ("delta", review::delta),
     ("matrix", project::matrix),

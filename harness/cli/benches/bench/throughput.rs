@@ -51,7 +51,7 @@ impl Suite for Sized {
     }
 
     fn default_cases(&self) -> u64 {
-        Sampler.default_cases()
+        Suite::default_cases(&Sampler)
     }
 
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe> {

@@ -26,4 +26,5 @@ mod review;
 mod self_clearing;
 mod shop;
 mod sources;
+mod state;
 mod support;

@@ -15,6 +15,7 @@ fn probes_compile_without_warnings() {
         "oracles/llama/src/probe",
         "oracles/suites/src/grammar/probe",
         "oracles/suites/src/sampler/probe",
+        "oracles/suites/src/state/probe",
         "oracles/suites/src/kernels/probe",
         "oracles/suites/src/kernels/reference",
         "harness/scratch/src/build",

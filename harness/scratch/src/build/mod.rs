@@ -68,6 +68,8 @@ pub struct Recipe {
     pub libraries: Vec<String>,
     /// The sources behind those libraries that count as examined, relative to the subject.
     pub library_sources: Vec<String>,
+    /// Sources beside the code under test that are about something else, so that none of it moves there.
+    pub unrelated: BTreeSet<String>,
     /// What else decides the probe's results, such as the device that it opens.
     pub variant: Option<String>,
     /// Link it with its symbols and line table, and to run at the addresses that they give.

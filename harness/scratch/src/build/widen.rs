@@ -35,9 +35,8 @@ impl Recipe {
     /// Whether code under test could have moved to this source.
     pub fn is_beside_code_under_test(&self, source: &str) -> bool {
         let under_test = self.units.iter().filter(|(role, _)| *role == Role::UnderTest);
-        under_test
-            .flat_map(|(_, unit)| &unit.sources)
-            .any(|built| Path::new(built).parent() == Path::new(source).parent())
+        let is_beside = |built: &String| Path::new(built).parent() == Path::new(source).parent();
+        !self.unrelated.contains(source) && under_test.flat_map(|(_, unit)| &unit.sources).any(is_beside)
     }
 }
 
