@@ -148,7 +148,7 @@ pub struct MutateArguments {
 
 #[derive(Args)]
 struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, abi, pins, guards, and the project's own
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, abi, pins, guards, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
     /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
