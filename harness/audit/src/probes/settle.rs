@@ -6,7 +6,7 @@ use crate::selection::{self, Choice};
 use crate::sides::Tree;
 use pinproof_core::Check;
 use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};
-use pinproof_scratch::build::{Inputs, SUBJECT, is_build_file};
+use pinproof_scratch::build::{Inputs, Recipe, SUBJECT, is_build_file};
 use std::collections::BTreeSet;
 
 impl Probes<'_> {
@@ -76,11 +76,13 @@ impl Probes<'_> {
         })))
     }
 
-    /// Whether `path` is a source that no probe compiles and that this check's code may have moved to.
+    /// Whether `path` is a source that this check's code may have moved to, and that no probe of that code compiles.
     fn may_hide_code(&self, tree: &Tree, check: &dyn Check, path: &str) -> bool {
         let (id, source) = (tree.subject_id, format!("{SUBJECT}{path}"));
-        self.recipes.get(&(id, check.name())).is_some_and(|recipe| recipe.is_beside_code_under_test(&source))
+        let Some(own) = self.recipes.get(&(id, check.name())) else { return false };
+        let is_related = |other: &&Recipe| other.unrelated.iter().all(|source| !own.compiles(source));
+        own.is_beside_code_under_test(&source)
             && self.projects[&id].as_ref().is_ok_and(|project| project.command(&source).is_some())
-            && !self.recipes.values().any(|recipe| recipe.compiles(&source))
+            && !self.recipes.values().filter(is_related).any(|recipe| recipe.compiles(&source))
     }
 }

@@ -110,8 +110,8 @@ fn code_that_moves_to_a_new_file_is_followed() {
         "static uint32_t get_rng_seed(uint32_t seed) {",
         "uint32_t moved(uint32_t);\nstatic uint32_t get_rng_seed(uint32_t seed) {\nseed = moved(seed);",
     );
-    place.edit("head/src/CMakeLists.txt", "    unicode.cpp\n", "    unicode.cpp\n    llama-sampler-seeds.cpp\n");
-    place.write("head/src/llama-sampler-seeds.cpp", "unsigned moved(unsigned seed) {\n    return seed;\n}\n");
+    place.edit("head/src/CMakeLists.txt", "    unicode.cpp\n", "    unicode.cpp\n    elsewhere.cpp\n");
+    place.write("head/src/elsewhere.cpp", "unsigned moved(unsigned seed) {\n    return seed;\n}\n");
     let evidence = place.evidence("audit --base base --head head --suite sampler --cases 1000");
     assert_eq!((evidence.verdict, &evidence.uncovered[..]), (Verdict::Clear, &["src/CMakeLists.txt".to_owned()][..]));
 
@@ -124,8 +124,10 @@ fn code_that_moves_to_a_new_file_is_followed() {
             .unwrap()
             .success()
     );
-    place.edit("head/src/llama-sampler-seeds.cpp", "return seed;", "return seed + 1;");
-    assert_eq!(place.evidence("audit --base moved --head head --cases 1000").verdict, Verdict::Blocked);
+    place.edit("head/src/elsewhere.cpp", "return seed;", "return seed + 1;");
+    let plan: serde_json::Value = place.run("audit --base moved --head head --dry-run --json").stdout.parse().unwrap();
+    assert_eq!([&plan["suites"][1]["name"], &plan["suites"][1]["status"]], ["sampler", "selected"]);
+    assert_eq!(place.evidence("audit --base moved --head head --suite sampler --cases 1000").verdict, Verdict::Blocked);
 }
 
 #[test]
@@ -153,7 +155,7 @@ fn selection_follows_what_the_probes_are_built_from() {
         (CONVERTER, ["which its probe compiles", "the same files"]),
         ("common/sampling.h", ["which its probe includes", "which its probe includes"]),
         ("common/chat.h", ["the same files", "the same files"]),
-        ("src/llama-chat.cpp", ["may have moved there", "may have moved there"]),
+        ("src/llama-context.cpp", ["may have moved there", "may have moved there"]),
     ] {
         let (path, original) = (format!("head/{file}"), place.read(&format!("head/{file}")));
         place.write(&path, format!("{original}// more\n"));
