@@ -5,9 +5,10 @@ use crate::acceptance::Acceptances;
 use crate::reach::is_prose;
 use crate::review::Review;
 use crate::session::Checked;
+use crate::sides::Resolved;
 use pinproof_core::{Check, UserCase};
 use pinproof_project::config::Definition;
-use pinproof_reports::{Class, GateStatus, SuiteStatus};
+use pinproof_reports::{Class, GateStatus, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::{Toolchain, configuration_id};
 use pinproof_scratch::source::Snapshot;
 use pinproof_scratch::{ContentId, Manifest};
@@ -83,7 +84,20 @@ impl<'a> Shelf<'a> {
         cache.recall(&same.result)
     }
 
+    /// The report of a suite that only CMake and the compiler could find unchanged.
+    pub fn recall_unchanged(&self) -> Option<SuiteReport> {
+        self.review.context.cache.recall(&self.key_of_unchanged())
+    }
+
+    fn key_of_unchanged(&self) -> ContentId {
+        let readable = |side: &Resolved| side.snapshot.subject.files.filtered(|path| self.check.may_read(path));
+        ContentId::of_value(&("unchanged", self.key, self.review.sides.each_ref().map(readable)))
+    }
+
     pub fn keep(&self, checked: &Checked) -> Result<()> {
+        if checked.report.status == SuiteStatus::Unchanged {
+            return Ok(self.review.context.cache.remember(&self.key_of_unchanged(), &checked.report)?);
+        }
         let is_chance = checked.findings.iter().any(|finding| finding.class == Class::Unstable);
         let has_failed = checked.gates.iter().any(|gate| gate.status == GateStatus::Failed);
         if checked.report.status != SuiteStatus::Ran || is_chance || has_failed {

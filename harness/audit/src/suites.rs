@@ -46,6 +46,11 @@ impl<'a> Suites<'a> {
                 corpus = corpus::read(*check, &claim.output)?;
                 shelf = Shelf::of(review, *check, toolchain, (inputs_of(*check), &corpus), acceptances);
             }
+            if let (Some(_), Choice::Unsure) = (&claim.since, &choice)
+                && let Some(report) = shelf.as_ref().and_then(Shelf::recall_unchanged)
+            {
+                (*choice, shelf) = (Choice::Idle(Box::new(report)), None);
+            }
             if let (Some(since), false) = (&claim.since, choice.is_idle()) {
                 let shows_all = |kept: &Checked| {
                     since.findings_of(*check).all(|old| kept.findings.iter().any(|own| own.id == old.id))
