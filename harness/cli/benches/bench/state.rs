@@ -34,12 +34,12 @@ pub fn faults() {
 
 pub fn alarms() {
     let place = Workplace::new();
-    place.unpack(NEW, "head");
+    ["base", "head"].into_iter().for_each(|side| place.unpack(NEW, side));
     place.write(CACHE, format!("// Moves every line down.\n{}", place.read(CACHE)));
     let (mut cases, mut seconds) = (0, 0.0);
     for seed in 0..20 {
         let evidence =
-            place.evidence(&format!("audit --base {NEW} --head head --suite state --exact --cases 50 --seed {seed}"));
+            place.evidence(&format!("audit --base base --head head --suite state --exact --cases 50 --seed {seed}"));
         assert_eq!(evidence.verdict, Verdict::Clear, "seed {seed}: {:#?}", lines(evidence.blocking()));
         let suite = evidence.suites.iter().find(|suite| suite.status == SuiteStatus::Ran).expect("the suite ran");
         (cases, seconds) = (cases + suite.cases, seconds + suite.seconds);
