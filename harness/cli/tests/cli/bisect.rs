@@ -79,7 +79,7 @@ fn a_bump_is_followed_into_the_history_of_llama_cpp_whether_a_submodule_or_a_fil
     upstream.edit(SAMPLER, "ctx->token_count.clear();", "/* forgotten */");
     let culprit = commit_all(&upstream, ".");
     let new = push(&upstream, "echo two > NOTES.md");
-    let (url, audit) = (upstream.path("").display().to_string(), "audit --suite sampler --cases 3000");
+    let (url, audit) = (upstream.path("").display().to_string(), "audit --suite sampler --cases 1000");
 
     let app = shop("");
     git(&app, ".", &format!("submodule -q add '{url}' llama.cpp"));

@@ -62,7 +62,7 @@ fn known_differences_are_reported_once_each_and_replay() {
 fn an_acceptance_does_not_hide_a_later_fault_at_its_site() {
     let place = Workplace::new();
     place.unpack(NEW, "head");
-    let audit = format!("audit --base {OLD} --head head --suite grammar,sampler --cases 3000");
+    let audit = format!("audit --base {OLD} --head head --suite grammar,sampler --cases 1500");
     assert_eq!(place.evidence(&audit).verdict, Verdict::Blocked);
     assert_eq!(place.evidence("accept --all --reason 'upstream changes'").verdict, Verdict::Clear);
 

@@ -29,7 +29,7 @@ fn a_fault_lands_on_its_stage_and_a_fix_ends_its_replay() {
     let place = two_copies();
     let (file, right, wrong) = (format!("head/{SAMPLER}"), "ctx->token_count.clear();", "/* forgotten */");
     place.edit(&file, right, wrong);
-    let evidence = place.evidence("audit --base base --head head --suite sampler");
+    let evidence = place.evidence("audit --base base --head head --suite sampler --cases 3000");
     assert!(
         evidence.blocking().all(|finding| finding.signature.site == "penalties"),
         "{:#?}",
@@ -39,11 +39,11 @@ fn a_fault_lands_on_its_stage_and_a_fix_ends_its_replay() {
     assert_eq!((finding.class, &*finding.signature.check), (Class::Regressed, "a reset repeats"));
     assert!(finding.case["steps"].as_array().unwrap().len() <= 3, "{}", finding.case);
 
-    let reversed = place.evidence("audit --base head --head base --suite sampler --out reversed");
+    let reversed = place.evidence("audit --base head --head base --suite sampler --cases 3000 --out reversed");
     assert_eq!(reversed.verdict, Verdict::Clear);
     assert!(reversed.findings.iter().any(|other| other.id == finding.id && other.class == Class::Fixed));
     assert_eq!(
-        place.evidence("audit --base head --head base --suite sampler --out reversed --exact").verdict,
+        place.evidence("audit --base head --head base --suite sampler --cases 3000 --out reversed --exact").verdict,
         Verdict::Blocked
     );
 
