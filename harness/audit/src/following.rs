@@ -3,7 +3,7 @@
 use crate::policy::Policy;
 use crate::review::without_compilers;
 use crate::sides::Resolved;
-use crate::{Audit, Context, Result, Selection};
+use crate::{Audit, Context, Result};
 use pinproof_core::Need;
 use pinproof_scratch::source::Source;
 
@@ -19,8 +19,7 @@ pub fn where_needed(
     if sides.iter().all(|side| side.snapshot.subject_folder.is_some()) || !of_subject.any(|name| request.admits(name)) {
         return Ok(sides);
     }
-    let is_forced =
-        request.is_single() || !matches!(request.selection, Selection::Touched) || !request.inputs.is_empty();
+    let is_forced = request.forces_suites() || !request.inputs.is_empty();
     let toolchain = without_compilers(&request.platform);
     let mut is_due = is_forced;
     for check in policy.inspections.iter().filter(|check| !is_forced && !check.builds()) {

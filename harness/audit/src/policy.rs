@@ -159,6 +159,14 @@ impl Policy {
         Ok(Self { suites, inspections, guards, gates, untrusted_gates, rules, approvals, id, path: None, own_files })
     }
 
+    /// Whether only the subject bears on a check, and not the project around it.
+    pub fn is_of_subject(&self, check: &str) -> bool {
+        match self.inspection(check) {
+            Some(inspection) => inspection.builds(),
+            None => self.suites.iter().all(|suite| suite.script.name != check),
+        }
+    }
+
     pub fn inspection(&self, name: &str) -> Option<&dyn Inspection> {
         self.inspections.iter().map(Box::as_ref).find(|inspection| inspection.name() == name)
     }

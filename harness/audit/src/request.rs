@@ -78,6 +78,11 @@ impl Audit {
         matches!(self.trees, Trees::One(_))
     }
 
+    /// Whether the suites that it admits run whatever has changed.
+    pub(crate) fn forces_suites(&self) -> bool {
+        self.is_single() || !matches!(self.selection, Selection::Touched)
+    }
+
     pub(crate) fn names_suites(&self) -> bool {
         matches!(self.selection, Selection::Named(_))
     }

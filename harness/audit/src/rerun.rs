@@ -46,7 +46,7 @@ pub fn as_recorded<T>(
     };
     let toolchain = match policy.inspection(&finding.suite) {
         Some(inspection) if !inspection.builds() => Toolchain::without_compilers(),
-        _ if policy.suites.iter().all(|suite| suite.script.name != finding.suite) => {
+        _ if policy.is_of_subject(&finding.suite) => {
             Toolchain::detect(file.cmake_options.clone(), file.platform.clone())?
         }
         _ => policy.toolchain(&sides, file.cmake_options.clone(), file.platform.clone())?,
@@ -57,12 +57,8 @@ pub fn as_recorded<T>(
 }
 
 impl Rerun<'_> {
-    /// Whether only the subject bears on the finding, and not the project around it.
     pub fn is_of_subject(&self) -> bool {
-        match self.policy.inspection(&self.finding.suite) {
-            Some(inspection) => inspection.builds(),
-            None => self.context.project_suites.iter().all(|suite| suite.script.name != self.finding.suite),
-        }
+        self.policy.is_of_subject(&self.finding.suite)
     }
 
     /// All that the case shows. For a check without cases, all that it finds at the same site.

@@ -84,8 +84,7 @@ impl<'a> Review<'a> {
 
     /// Why a suite runs whatever its inputs are.
     fn force(&self, name: &str) -> Option<String> {
-        let is_asked_for = self.request.is_single() || !matches!(self.request.selection, Selection::Touched);
-        is_asked_for.then(|| "asked for".into()).or_else(|| self.rule_for(name))
+        self.request.forces_suites().then(|| "asked for".into()).or_else(|| self.rule_for(name))
     }
 
     fn rule_for(&self, name: &str) -> Option<String> {

@@ -121,14 +121,20 @@ impl Repository {
         Ok(())
     }
 
-    /// Fetches one revision of a remote into the cache, and returns its commit.
-    pub(crate) fn fetch(url: &str, revision: &str, cache: &Cache) -> Result<(Self, String)> {
-        let key = ContentId::of(without_credentials(url).as_bytes());
-        let _lock = cache.lock(&key)?;
+    /// A bare repository in the cache, and the lock to hold while writing to it.
+    fn in_cache(key: ContentId, cache: &Cache) -> Result<(Self, File)> {
+        let lock = cache.lock(&key)?;
         let copy = Self { folder: cache.area("repositories", key) };
         fs::create_dir_all(&copy.folder).at(&copy.folder)?;
         copy.text(&["init", "--quiet", "--bare", "."])?;
         crate::cache::touch(&File::open(&copy.folder).at(&copy.folder)?);
+        Ok((copy, lock))
+    }
+
+    /// Fetches one revision of a remote into the cache, and returns its commit.
+    pub(crate) fn fetch(url: &str, revision: &str, cache: &Cache) -> Result<(Self, String)> {
+        let key = ContentId::of(without_credentials(url).as_bytes());
+        let (copy, _lock) = Self::in_cache(key, cache)?;
         // Under our lock, this can only be what a killed fetch left.
         let _ = fs::remove_file(copy.folder.join("shallow.lock"));
         let fetch = |depth: &str, refspecs: &[&str]| {

@@ -1,9 +1,8 @@
 //! How the revisions of a dependency are related, from a clone at hand or else from one in the cache.
 
 use super::Repository;
-use crate::{Cache, ContentId, Error, IoContext, Result, registry::without_credentials};
+use crate::{Cache, ContentId, Error, Result, registry::without_credentials};
 use std::collections::BTreeSet;
-use std::fs::{self, File};
 
 /// Where a dependency's history may be had.
 #[derive(Clone, Default)]
@@ -73,11 +72,7 @@ impl History {
         let Some(first) = self.urls.first() else { return Err(Error::Source("no URL is given for it".into())) };
         // Not the clone that `Repository::fetch` keeps, since that one is cut off at each commit that it fetches.
         let key = ContentId::of_value(&("history", without_credentials(first), extent == Extent::Names));
-        let _lock = cache.lock(&key)?;
-        let copy = Repository { folder: cache.area("repositories", key) };
-        fs::create_dir_all(&copy.folder).at(&copy.folder)?;
-        copy.text(&["init", "--quiet", "--bare", "."])?;
-        crate::cache::touch(&File::open(&copy.folder).at(&copy.folder)?);
+        let (copy, _lock) = Repository::in_cache(key, cache)?;
         let lacking = || revisions.iter().filter(|revision| copy.held_commit(revision).is_none()).collect::<Vec<_>>();
         for url in &self.urls {
             if lacking().is_empty() {
