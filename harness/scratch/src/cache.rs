@@ -3,11 +3,9 @@
 //! Entries appear by rename and are verified when read, so concurrent, killed and damaged runs cost
 //! time and never a wrong result.
 
-use crate::{ContentId, Error, IoContext, Result};
+use crate::{ContentId, Error, IoContext, Result, write_atomically};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
@@ -161,13 +159,4 @@ pub(crate) fn touch(file: &File) {
 fn read_and_touch(path: &Path) -> io::Result<Vec<u8>> {
     touch(&File::open(path)?);
     fs::read(path)
-}
-
-/// Replaces a file in one step: a reader sees the old content or the new, never a part.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file =
-        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder).at(path)?;
-    file.as_file_mut().write_all(content).at(path)?;
-    file.persist(path).at(path).map(drop)
 }

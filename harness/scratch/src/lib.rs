@@ -12,11 +12,13 @@ mod id;
 mod manifest;
 mod registry;
 pub mod source;
+mod write;
 
-pub use cache::{Cache, Usage, write_atomically};
+pub use cache::{Cache, Usage};
 pub use error::{Error, IoContext, Result};
 pub use id::{ContentId, sha256};
 pub use manifest::{Entry, Kind, Manifest};
+pub use write::{remove_abandoned_writes, write_atomically, write_durably};
 
 /// What the harness has to know about the project under test.
 pub trait Subject: Sync {
