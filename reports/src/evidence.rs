@@ -97,6 +97,17 @@ pub struct Environment {
     /// The runner's own pinproof.toml, if the project's suites came from one.
     #[serde(default)]
     pub config: Option<String>,
+    /// The user's own model, if one was named.
+    #[serde(default)]
+    pub model: Option<Model>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Model {
+    pub path: String,
+    /// Of its file; for a split model, of its files one after another.
+    pub sha256: String,
+    pub architecture: String,
 }
 
 /// One of the compared trees.

@@ -64,6 +64,7 @@ pub fn setting(evidence: &Evidence) -> Vec<Fact> {
         ("Target", own.target),
         ("Runner", own.runner),
         ("Device", own.device),
+        ("Model", own.model.map(|model| format!("{} ({}, SHA-256 {})", model.path, model.architecture, model.sha256))),
         ("Suites from", own.config),
     ])
 }

@@ -1,8 +1,8 @@
 //! The output folder: the evidence, its reports, findings and logs, and what is kept from run to run.
 
 use crate::{Error, Result, project_top, stored};
-use pinproof_reports::{Environment, Evidence, FORMATS, Finding, GateKind, GateStatus, SCHEMA_VERSION, Side};
-use pinproof_scratch::build::Platform;
+use pinproof_reports::{Environment, Evidence, FORMATS, Finding, GateKind, GateStatus, Model, SCHEMA_VERSION, Side};
+use pinproof_scratch::build::{ModelFile, Platform};
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{Cache, ContentId, IoContext, write_atomically};
 use regex::Regex;
@@ -59,13 +59,15 @@ impl FindingFile {
     }
 
     pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
-        let Environment { flags, target, runner, device, config, .. } = evidence.environment.clone();
+        let Environment { flags, target, runner, device, config, model, .. } = evidence.environment.clone();
+        let model =
+            model.map(|Model { path, sha256, architecture }| ModelFile { path: path.into(), sha256, architecture });
         Self {
             schema_version: SCHEMA_VERSION,
             base: evidence.base.clone(),
             head: evidence.head.clone(),
             cmake_options: flags,
-            platform: Platform { target, runner, device },
+            platform: Platform { target, runner, device, model },
             config: config.map(PathBuf::from),
             approved: evidence
                 .gates

@@ -39,7 +39,9 @@ pub struct Audit {
     pub approve: Option<String>,
     pub auditor: Option<String>,
     pub cmake_args: Vec<String>,
+    /// Its `model` is filled in by the review, from the next field.
     pub platform: Platform,
+    pub model: Option<PathBuf>,
     /// The ops that the run is narrowed to; empty for all.
     pub ops: Vec<String>,
     pub config: Option<PathBuf>,

@@ -8,7 +8,7 @@ use crate::sides::{self, Resolved};
 use crate::{Context, Error, Result, following};
 use pinproof_project::config::Config;
 use pinproof_reports::Finding;
-use pinproof_scratch::build::Toolchain;
+use pinproof_scratch::build::{Platform, Toolchain};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -44,16 +44,29 @@ pub fn as_recorded<T>(
             Policy::choose(context, local.flatten(), true, &sides, file.approved)?
         }
     };
+    let platform = platform_of(context, file)?;
     let toolchain = match policy.inspection(&finding.suite) {
         Some(inspection) if !inspection.builds() => Toolchain::without_compilers(),
-        _ if policy.is_of_subject(&finding.suite) => {
-            Toolchain::detect(file.cmake_options.clone(), file.platform.clone())?
-        }
-        _ => policy.toolchain(&sides, file.cmake_options.clone(), file.platform.clone())?,
+        _ if policy.is_of_subject(&finding.suite) => Toolchain::detect(file.cmake_options.clone(), platform)?,
+        _ => policy.toolchain(&sides, file.cmake_options.clone(), platform)?,
     };
     context.with_suites(&policy.suites, |context| {
         work(&Rerun { context, policy: &policy, toolchain: &toolchain, finding, single_tree: base.is_none() }, &sides)
     })
+}
+
+/// A suite that ran the user's model needs that very model again. The others do without.
+fn platform_of(context: &Context, file: &FindingFile) -> Result<Platform> {
+    let is_used = context.check(&file.finding.suite).is_ok_and(|check| check.uses_model());
+    let model = file.platform.model.clone().filter(|_| is_used);
+    match &model {
+        Some(then) if context.subject.model(&then.path)?.sha256 != then.sha256 => Err(Error::Usage(format!(
+            "--model {} has changed since the finding was made, when its SHA-256 was {}",
+            then.path.display(),
+            then.sha256
+        ))),
+        _ => Ok(Platform { model, ..file.platform.clone() }),
+    }
 }
 
 impl Rerun<'_> {

@@ -6,8 +6,8 @@ use crate::reach::Change;
 use crate::sides::{self, Resolved, Tree};
 use crate::{Audit, Context, Error, Result, Selection, approvals, following};
 use pinproof_core::{Inspection, Scene};
-use pinproof_reports::{Branch, Environment, Evidence, Gate, SCHEMA_VERSION, Verdict};
-use pinproof_scratch::build::{Platform, Toolchain};
+use pinproof_reports::{Branch, Environment, Evidence, Gate, Model, SCHEMA_VERSION, Verdict};
+use pinproof_scratch::build::{ModelFile, Platform, Toolchain};
 use std::collections::BTreeSet;
 
 pub struct Review<'a> {
@@ -24,6 +24,7 @@ pub struct Review<'a> {
 
 /// Finds the sides and the pinproof.toml that counts for them, and runs `work` on these.
 pub fn review<T>(context: &Context, request: &Audit, work: impl FnOnce(&Review) -> Result<T>) -> Result<T> {
+    let request = &with_model_read(context, request.clone())?;
     let local = Local::find(context, request.config.as_deref())?;
     context.progress.stage("reading the sources", 0);
     let (sides, onto) = sides::resolve_both(context, request, local.as_ref())?;
@@ -37,6 +38,14 @@ pub fn review<T>(context: &Context, request: &Audit, work: impl FnOnce(&Review) 
         review.check_request()?;
         work(&review)
     })
+}
+
+fn with_model_read(context: &Context, mut request: Audit) -> Result<Audit> {
+    if let Some(path) = request.model.take() {
+        context.progress.stage("reading the model", 0);
+        request.platform.model = Some(context.subject.model(&path)?);
+    }
+    Ok(request)
 }
 
 impl Review<'_> {
@@ -103,7 +112,7 @@ impl Review<'_> {
     }
 
     pub fn blank_evidence(&self, toolchain: &Toolchain) -> Evidence {
-        let Platform { target, runner, device } = toolchain.platform.clone();
+        let Platform { target, runner, device, model } = toolchain.platform.clone();
         let environment = Environment {
             pinproof: env!("CARGO_PKG_VERSION").into(),
             compiler: toolchain.versions[0].clone(),
@@ -113,6 +122,11 @@ impl Review<'_> {
             target,
             runner,
             device,
+            model: model.map(|ModelFile { path, sha256, architecture }| Model {
+                path: path.display().to_string(),
+                sha256,
+                architecture,
+            }),
             config: self.policy.path.as_ref().map(|path| path.display().to_string()),
         };
         Evidence {

@@ -71,6 +71,7 @@ impl<'a> Review<'a> {
             || (!self.policy.gates.is_empty() && !self.request.names_suites())
             || self.policy.suites.iter().any(|suite| self.request.admits(suite.name()))
             || choices.inspections.iter().any(|(check, choice)| !check.builds() && applies(choice));
+        self.check_use_of_model(&choices)?;
         match self.lacks().first() {
             Some(lack) if !has_own_checks && self.sides.iter().any(|side| side.fetch_failure.is_some()) => {
                 Err(Error::Usage(lack.clone()))
@@ -80,6 +81,17 @@ impl<'a> Review<'a> {
             }
             _ => Ok(choices),
         }
+    }
+
+    fn check_use_of_model(&self, choices: &Choices) -> Result<()> {
+        let users = Vec::from_iter(choices.suites.iter().filter(|(check, _)| check.uses_model()));
+        let is_left_out =
+            |choice: &Choice| matches!(choice, Choice::Idle(report) if report.status != SuiteStatus::Failed);
+        if self.request.platform.model.is_none() || users.iter().any(|(_, choice)| !is_left_out(choice)) {
+            return Ok(());
+        }
+        let names = Vec::from_iter(users.iter().map(|(check, _)| check.name())).join(", ");
+        Err(Error::Usage(format!("--model would not be used: this run has none of the suites that load one ({names})")))
     }
 
     /// Why a suite runs whatever its inputs are.
@@ -117,7 +129,8 @@ impl<'a> Review<'a> {
             let status = if self.request.names_suites() { SuiteStatus::Failed } else { SuiteStatus::NotApplicable };
             return Choice::idle(name, status, obstacle);
         }
-        if let Some(reason) = self.force(name).or(has_inputs.then(|| "asked for".into())) {
+        let has_model = check.uses_model() && self.request.platform.model.is_some();
+        if let Some(reason) = self.force(name).or((has_inputs || has_model).then(|| "asked for".into())) {
             return Choice::Due(reason);
         }
         let in_subject = base.files.changed_paths(&head.files);

@@ -166,6 +166,9 @@ struct RunArguments {
     /// Generate cases for this long in each suite, such as 90s or 5m
     #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration)]
     time: Option<Duration>,
+    /// Your own model, for the suites that load one: state, slots and runtime
+    #[arg(long, value_name = "GGUF")]
+    model: Option<PathBuf>,
     /// An option for both sides' CMake, such as -DGGML_NATIVE=OFF
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     cmake_arg: Vec<String>,
@@ -216,7 +219,8 @@ impl RunArguments {
             exact: false,
             approve: None,
             cmake_args: self.cmake_arg.clone(),
-            platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device },
+            platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device, model: None },
+            model: self.model.clone(),
             ops: self.op.iter().map(|op| op.name().into()).collect(),
             config: self.config.clone(),
             out: self.out.clone(),

@@ -86,6 +86,7 @@ pub trait Check: Sync {
     fn default_cases(&self) -> u64;
     fn may_read(&self, path: &str) -> bool;
     fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str>;
+    fn uses_model(&self) -> bool;
     fn input_extensions(&self) -> &'static [&'static str];
     fn read_input(&self, extension: &str, content: &[u8]) -> std::result::Result<Vec<Value>, String>;
     fn run(&self, plan: &Plan) -> Result<Outcome>;
@@ -116,6 +117,10 @@ impl<S: Suite> Check for S {
 
     fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str> {
         Suite::obstacle(self, tree, toolchain)
+    }
+
+    fn uses_model(&self) -> bool {
+        Suite::uses_model(self)
     }
 
     fn default_cases(&self) -> u64 {

@@ -62,6 +62,11 @@ pub trait Suite: Sync {
         None
     }
 
+    /// Whether it runs the model of `--model`, which then selects it.
+    fn uses_model(&self) -> bool {
+        false
+    }
+
     /// How to build this suite's probe against one side.
     /// A project's suite has none: its own commands build its probe.
     fn recipe(&self, _project: &Project) -> pinproof_scratch::Result<Recipe> {

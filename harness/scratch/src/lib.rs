@@ -39,6 +39,9 @@ pub trait Subject: Sync {
     /// Builds one of the subject's libraries, with those that it needs, for a project's own probe.
     fn link(&self, project: &build::Project, library: &str) -> Result<build::Linkage>;
 
+    /// Checks and hashes a model of the user's.
+    fn model(&self, path: &std::path::Path) -> Result<build::ModelFile>;
+
     /// The version that the subject's own files declare.
     fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String>;
 }

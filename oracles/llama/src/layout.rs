@@ -1,7 +1,8 @@
 //! Recognising llama.cpp in a tree.
 
-use pinproof_scratch::build::{Linkage, Project, SUBJECT};
+use pinproof_scratch::build::{Linkage, ModelFile, Project, SUBJECT};
 use pinproof_scratch::{Error, Manifest, Result, Subject};
+use std::path::Path;
 
 const PUBLIC_HEADER: &str = "include/llama.h";
 pub(crate) const LIBRARY_FOLDERS: [&str; 2] = ["lib/", "lib64/"];
@@ -82,6 +83,10 @@ impl Subject for Llama {
             libraries: built.to_link,
             library_path: built.library_path,
         })
+    }
+
+    fn model(&self, path: &Path) -> Result<ModelFile> {
+        crate::users_model::read(path)
     }
 
     fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String> {

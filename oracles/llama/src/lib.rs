@@ -9,9 +9,11 @@ mod layout;
 mod library;
 pub mod models;
 mod recipe;
+mod users_model;
 pub mod vocabulary;
 
 pub use ggml::{is_backend_code, is_ggml_input};
 pub use layout::Llama;
 pub use library::is_library_input;
 pub use recipe::ProbeBuild;
+pub use users_model::unusable_model;

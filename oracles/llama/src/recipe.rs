@@ -150,7 +150,7 @@ impl<'a> ProbeBuild<'a> {
         self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{name}")], command }));
     }
 
-    fn add(&mut self, role: Role, sources: Vec<String>, command: &[String], extra: &[&str]) {
+    pub(crate) fn add(&mut self, role: Role, sources: Vec<String>, command: &[String], extra: &[&str]) {
         let mut command: Vec<String> =
             command.iter().cloned().chain(extra.iter().map(|flag| (*flag).to_owned())).collect();
         let uses_regex =

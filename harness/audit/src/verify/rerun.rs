@@ -1,5 +1,6 @@
 //! `--rerun`: the audit is made again, and the evidence must not have hidden anything that it shows.
 
+use super::sufficiency::has_same_model;
 use super::{Flaw, Remarks};
 use crate::audit::gather;
 use crate::output::Output;
@@ -14,6 +15,9 @@ pub fn check(today: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut R
     // Nothing that could start a program is taken from the evidence.
     if evidence.environment.runner != today.request.platform.runner {
         return Err(Error::Usage("the audit ran with another --runner; pass the same to run it again".into()));
+    }
+    if !has_same_model(today, evidence) {
+        return Err(Error::Usage("the audit ran with another --model; pass the same to run it again".into()));
     }
     let given = today.request;
     let request = Audit {

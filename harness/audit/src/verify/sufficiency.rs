@@ -29,6 +29,8 @@ pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut 
     gaps.concat().into_iter().for_each(|gap| remarks.refuse(Flaw::Partial, gap));
 
     remarks.notes.extend(asked.approve.iter().map(|commit| format!("the audit ran with --approve {commit}")));
+    let model = evidence.environment.model.iter().filter(|_| review.request.platform.model.is_none());
+    remarks.notes.extend(model.map(|model| format!("the audit ran with a --model whose SHA-256 is {}", model.sha256)));
     let accepted = evidence.findings.iter().filter(|finding| finding.accepted).count();
     remarks.notes.extend((accepted > 0).then(|| format!("{accepted} of its findings are accepted")));
     Ok(())
@@ -56,8 +58,15 @@ fn options(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
             (&environment.target, &environment.device) != (&request.platform.target, &request.platform.device),
             "it was made for another --target or --device; pass the same to accept that",
         ),
+        (request.platform.model.is_some() && !has_same_model(review, evidence), "it was made without this --model"),
     ];
     gaps.into_iter().filter(|(is_gap, _)| *is_gap).map(|(_, gap)| gap.into()).collect()
+}
+
+/// By its content, wherever it lies.
+pub fn has_same_model(review: &Review, evidence: &Evidence) -> bool {
+    let given = review.request.platform.model.as_ref().map(|model| &model.sha256);
+    evidence.environment.model.as_ref().map(|model| &model.sha256) == given
 }
 
 fn suites(choices: &Choices, evidence: &Evidence) -> Vec<String> {

@@ -17,7 +17,7 @@ mod widen;
 pub use compile::normalized;
 pub use configure::{Project, configuration_id, is_build_file};
 pub use inputs::Inputs;
-pub use platform::Platform;
+pub use platform::{ModelFile, Platform};
 pub use shared::Linkage;
 pub use toolchain::{HOST, Toolchain};
 pub use trace::{Function, Line, Traced};

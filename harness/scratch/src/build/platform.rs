@@ -1,7 +1,9 @@
-//! Where probes run, if not on this machine's CPU.
+//! Where probes run, if not on this machine's CPU, and the user's model that they find there.
 
-use crate::{Error, Result};
+use crate::{Error, IoContext, Result, sha256};
 use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,6 +15,27 @@ pub struct Platform {
     pub runner: Option<String>,
     /// The subject's name for an accelerator.
     pub device: Option<String>,
+    pub model: Option<ModelFile>,
+}
+
+/// A model of the user's. It is too large for the cache, so probes read it where it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelFile {
+    /// Absolute. Of a model in several files, the first.
+    pub path: PathBuf,
+    /// Of all its files, one after another.
+    pub sha256: String,
+    pub architecture: String,
+}
+
+impl ModelFile {
+    pub fn hashed(path: PathBuf, other_parts: Vec<PathBuf>, architecture: String) -> Result<Self> {
+        let mut content: Box<dyn Read> = Box::new(io::empty());
+        for part in [&path].into_iter().chain(&other_parts) {
+            content = Box::new(content.chain(File::open(part).at(part)?));
+        }
+        Ok(Self { sha256: sha256(content).at(&path)?, path, architecture })
+    }
 }
 
 impl Platform {

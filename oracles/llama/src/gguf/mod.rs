@@ -1,4 +1,8 @@
-//! Writing GGUF version 3 files.
+//! GGUF files: writing those of version 3, and checking a user's.
+
+mod header;
+
+pub use header::Header;
 
 const ALIGNMENT: usize = 32;
 
@@ -14,6 +18,7 @@ pub enum Value {
 
 /// The format's numbers for its value types.
 mod kind {
+    pub const U16: u32 = 2;
     pub const U32: u32 = 4;
     pub const I32: u32 = 5;
     pub const F32: u32 = 6;
