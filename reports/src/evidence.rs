@@ -1,6 +1,6 @@
 //! The contents of `evidence.json`.
 
-use crate::{Delta, Finding, Gate, Mutant, Verdict};
+use crate::{Delta, Finding, Gate, Mutant, Shard, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -44,6 +44,9 @@ pub struct Evidence {
     /// What has become of an earlier audit's findings, for `--since`.
     #[serde(default)]
     pub delta: Option<Delta>,
+    /// It is only this part of a run, and so is never `clear`. Absent for a whole run, merged or not.
+    #[serde(default)]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -241,9 +244,10 @@ impl Evidence {
         let sides = || self.base.iter().chain([&self.head]);
         let source = |side: &Side| format!("{}{}", side.source, if side.dirty { " (dirty)" } else { "" });
         let sources = sides().map(source).collect::<Vec<_>>().join(" -> ");
+        let shard = self.shard.map(|shard| format!(", {shard}")).unwrap_or_default();
         match sides().map(|side| side.llama_cpp.as_deref()).collect::<Option<Vec<_>>>() {
-            Some(versions) => format!("{sources} (llama.cpp {})", versions.join(" -> ")),
-            None => sources,
+            Some(versions) => format!("{sources} (llama.cpp {}){shard}", versions.join(" -> ")),
+            None => sources + &shard,
         }
     }
 }

@@ -12,6 +12,7 @@ mod junit;
 pub mod markdown;
 mod mutant;
 mod sarif;
+mod shard;
 pub mod terminal;
 pub mod text;
 mod verdict;
@@ -22,6 +23,7 @@ pub use figure::*;
 pub use finding::*;
 pub use gate::*;
 pub use mutant::*;
+pub use shard::Shard;
 pub use verdict::Verdict;
 
 /// A report, which follows from the evidence alone.

@@ -12,7 +12,7 @@ pub enum Verdict {
     Clear,
     /// A finding or a missed mutant blocks, or a gate failed.
     Blocked,
-    /// Nothing blocks, but a selected suite failed, or code changed and nothing examined it.
+    /// Nothing blocks, but a selected suite failed, code changed and nothing examined it, or this is one shard.
     Inconclusive,
     /// Otherwise clear, but a gate is waiting.
     Pending,
@@ -35,7 +35,7 @@ impl Verdict {
     fn of(evidence: &Evidence) -> Self {
         if !blockers(evidence).is_empty() {
             Self::Blocked
-        } else if evidence.change_unexamined || failed_suites(evidence).next().is_some() {
+        } else if evidence.change_unexamined || evidence.shard.is_some() || failed_suites(evidence).next().is_some() {
             Self::Inconclusive
         } else if evidence.gates.iter().any(Gate::is_awaited) {
             Self::Pending
@@ -75,6 +75,14 @@ pub(crate) fn count_by_class<'a>(findings: impl Iterator<Item = &'a Finding>) ->
 /// The verdict and its cause, in one sentence.
 pub(crate) fn sentence(evidence: &Evidence) -> String {
     let failed: Vec<&str> = failed_suites(evidence).collect();
+    if let Some(shard) = evidence.shard {
+        let own = match evidence.verdict {
+            Verdict::Blocked => format!("BLOCKED: {}.", blockers(evidence).join(", ")),
+            _ if failed.is_empty() => "INCONCLUSIVE: nothing blocks so far.".into(),
+            _ => format!("INCONCLUSIVE: {} failed.", failed.join(" and ")),
+        };
+        return format!("{own} This is only {shard}; pinproof merge gives the verdict.");
+    }
     match evidence.verdict {
         Verdict::Blocked => format!("BLOCKED: {}.", blockers(evidence).join(", ")),
         Verdict::Inconclusive if failed.is_empty() && !evidence.out_of_sight.is_empty() => {

@@ -104,6 +104,10 @@ impl Acceptances {
         Ok(accepted)
     }
 
+    pub fn id(&self) -> ContentId {
+        ContentId::of_value(&self.0)
+    }
+
     pub fn id_for(&self, suite: &str) -> ContentId {
         ContentId::of_value(&Vec::from_iter(self.0.iter().filter(|(acceptance, _)| acceptance.suite == suite)))
     }
@@ -130,11 +134,14 @@ impl Acceptances {
 
     /// A change must not clear itself: an acceptance that it commits needs the runner's approval. One that
     /// the runner has made and not committed counts as it is.
-    pub fn gates(&self, [base, head]: &[Resolved; 2], findings: &[Finding], is_approved: bool) -> Result<Vec<Gate>> {
-        let is_used =
-            |acceptance: &Acceptance| findings.iter().any(|finding| finding.accepted && finding.id == acceptance.id);
-        let used: Vec<&String> =
-            self.0.iter().filter(|(acceptance, _)| is_used(acceptance)).map(|(_, path)| path).collect();
+    /// Each gate comes with the id of its finding.
+    pub fn gates(
+        &self,
+        [base, head]: &[Resolved; 2],
+        accepted: &[&str],
+        is_approved: bool,
+    ) -> Result<Vec<(String, Gate)>> {
+        let used = Vec::from_iter(self.0.iter().filter(|(acceptance, _)| accepted.contains(&acceptance.id.as_str())));
         if used.is_empty() {
             return Ok(Vec::new());
         }
@@ -155,8 +162,10 @@ impl Acceptances {
         let is_new = |path: &str| {
             committed.iter().any(|files| files.0.get(path).is_some_and(|entry| trusted.0.get(path) != Some(entry)))
         };
-        let waiting =
-            used.into_iter().filter(|path| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
-        Ok(waiting.map(|path| approval(path, "head commits this acceptance", is_approved)).collect())
+        let waiting = used
+            .into_iter()
+            .filter(|(_, path)| Path::new(path).ancestors().any(|part| is_new(&part.to_string_lossy())));
+        let gate = |path| approval(path, "head commits this acceptance", is_approved);
+        Ok(waiting.map(|(acceptance, path)| (acceptance.id.clone(), gate(path))).collect())
     }
 }

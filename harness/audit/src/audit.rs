@@ -1,85 +1,101 @@
 //! `audit` and `check`: from two sources to evidence.
 
 use crate::acceptance::Acceptances;
+use crate::checked::Checked;
+use crate::gathered::Gathered;
 use crate::guards::InAudit;
 use crate::output::Written;
 use crate::reach::Coverage;
 use crate::request::Claim;
 use crate::review::{Review, review};
-use crate::session::Checked;
+use crate::selection::{Choice, Choices};
+use crate::shards::{self, Work};
 use crate::suites::{Suites, carry_out};
 use crate::{Audit, Context, Result, Selection, sight};
-use pinproof_reports::{Asked, Evidence, GUARDS, Move, SuiteReport};
+use pinproof_reports::{Asked, GUARDS, SuiteStatus};
 use std::collections::BTreeSet;
 
 pub fn audit(context: &Context, request: &Audit, claim: &Claim) -> Result<Written> {
     claim.output.remember_as_last_run(context.cache)?;
     review(context, request, |review| {
-        let written = claim.output.write(gather(review, claim)?)?;
+        let gathered = gather(review, claim)?;
+        if request.budget.shard.is_some() {
+            shards::write(review, claim, &Work::Audit(gathered.clone()), ())?;
+        }
+        let written = claim.output.write(gathered.into_evidence(review.context, claim.since.as_ref())?)?;
         Ok(Written { edited: review.sides[1].snapshot.edited.clone(), ..written })
     })
 }
 
-pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Evidence> {
+pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
     let (request, output) = (review.request, &claim.output);
     let (inputs, acceptances, toolchain) = (review.inputs()?, Acceptances::load()?, review.toolchain()?);
-    let choices = review.choose(&toolchain, |name| inputs.contains_key(name))?;
-    let mut checked = Suites { review, claim, toolchain: &toolchain, inputs: &inputs, acceptances: &acceptances }
+    let mut choices = review.choose(&toolchain, |name| inputs.contains_key(name))?;
+    if !request.leads() {
+        leave_to_first_shard(&mut choices);
+    }
+    let mut checks = Suites { review, claim, toolchain: &toolchain, inputs: &inputs, acceptances: &acceptances }
         .run(choices.suites)?;
     let score =
-        InAudit { review, checked: &checked, output, toolchain: &toolchain, inputs: &inputs }.run(choices.guards)?;
+        InAudit { review, checked: &checks, output, toolchain: &toolchain, inputs: &inputs }.run(choices.guards)?;
 
-    let of_project = checked.split_off(checked.len() - review.policy.suites.len());
-    checked.push(score.report.into());
+    let of_project = checks.split_off(checks.len() - review.policy.suites.len());
+    checks.push(score.report.into());
+    let inspections = choices.inspections.iter().map(|(check, _)| check.name().into()).collect();
     for (check, choice) in choices.inspections {
-        checked.push(carry_out(choice, || review.inspect(check, &toolchain, &acceptances, output))?);
+        checks.push(carry_out(choice, || review.inspect(check, &toolchain, &acceptances, output))?);
     }
-    checked.extend(of_project);
+    checks.extend(of_project);
 
-    let (mut evidence, mut coverage) = (review.blank_evidence(&toolchain), Coverage::default());
+    let (mut evidence, mut by_gates) = (review.blank_evidence(&toolchain), Coverage::default());
     evidence.gates = review.approvals();
     for (gate, _) in &choices.gates {
         let (gate, examined) = review.try_gate(gate, output)?;
         evidence.gates.push(gate);
-        coverage.add(examined);
+        by_gates.add(examined);
     }
-    for expected in &claim.expected {
+    for expected in claim.expected.iter().filter(|_| request.leads()) {
         evidence.gates.push(expected.gate(review, &toolchain, claim.since.as_ref())?);
     }
-    checked.iter().for_each(|checked| coverage.add(checked.coverage.clone()));
-    evidence.out_of_sight = out_of_sight(review, &checked, &coverage)?;
-    evidence.uncovered = review.change.uncovered(&coverage);
-    evidence.change_unexamined = review.change.is_unexamined(&coverage) || !evidence.out_of_sight.is_empty();
-    for Checked { report, findings, gates, .. } in checked {
-        evidence.suites.push(SuiteReport { findings: findings.len(), ..report });
-        evidence.findings.extend(findings);
-        evidence.gates.extend(gates);
-    }
-    evidence.findings.iter_mut().for_each(|finding| acceptances.explain(finding));
-    evidence.findings.sort_by_cached_key(|finding| {
-        // An inspection gives its most urgent findings first.
-        let signature = review.policy.inspection(&finding.suite).is_none().then(|| finding.signature.clone());
-        (finding.inputs.is_empty(), finding.class, finding.suite.clone(), signature)
-    });
-    evidence.gates.extend(acceptances.gates(review.sides, &evidence.findings, request.approve.is_some())?);
     evidence.mutants = score.mutants;
     evidence.asked = (!request.is_single()).then(|| asked(review, claim));
-    evidence.delta = claim.since.as_ref().map(|since| since.delta(&evidence));
-    evidence.judge();
-    Ok(evidence)
+
+    let seen = seen(review, &checks, &by_gates);
+    let moves = sight::moves(review, &seen, &(&review.changed - &seen))?;
+    let mut accepted = Vec::new();
+    for Checked { findings, part, .. } in &mut checks {
+        for finding in findings.iter_mut().chain(part.iter_mut().flat_map(|part| part.tally.findings_mut())) {
+            acceptances.explain(finding);
+            accepted.extend(finding.accepted.then_some(finding.id.as_str()));
+        }
+    }
+    let approvals = acceptances.gates(review.sides, &accepted, request.approve.is_some())?;
+    Ok(Gathered { evidence, checks, inspections, changed: review.change.paths(), by_gates, seen, moves, approvals })
 }
 
-fn out_of_sight(review: &Review, checked: &[Checked], coverage: &Coverage) -> Result<Vec<Move>> {
+/// All but the suites' cases is run once.
+fn leave_to_first_shard(choices: &mut Choices) {
+    let inspections = choices.inspections.iter_mut().map(|(check, choice)| (check.name(), choice));
+    for (name, choice) in inspections.chain([(GUARDS, &mut choices.guards)]).filter(|(_, choice)| !choice.is_idle()) {
+        *choice = Choice::idle(name, SuiteStatus::NotSelected, "the first shard runs it");
+    }
+    choices.gates.clear();
+}
+
+/// The changed files that some check is about.
+fn seen(review: &Review, checks: &[Checked], by_gates: &Coverage) -> BTreeSet<String> {
     let by_probes: BTreeSet<String> =
-        checked.iter().flat_map(|checked| &checked.examined).map(|path| review.change.in_head(path)).collect();
+        checks.iter().flat_map(|checked| &checked.examined).map(|path| review.change.in_head(path)).collect();
+    let coverages = || checks.iter().map(|checked| &checked.coverage).chain([by_gates]);
     let is_seen = |path: &&String| {
-        coverage.files.contains(*path) || by_probes.contains(*path) || review.policy.has_in_paths(path)
+        coverages().any(|own| own.files.contains(*path))
+            || by_probes.contains(*path)
+            || review.policy.has_in_paths(path)
     };
-    let (seen, unseen): (BTreeSet<_>, BTreeSet<_>) = review.changed.iter().cloned().partition(|path| is_seen(&path));
-    sight::moves(review, &seen, &unseen)
+    review.changed.iter().filter(is_seen).cloned().collect()
 }
 
-fn asked(review: &Review, claim: &Claim) -> Asked {
+pub(crate) fn asked(review: &Review, claim: &Claim) -> Asked {
     let request = review.request;
     let named = if let Selection::Named(names) = &request.selection { names.clone() } else { Vec::new() };
     Asked {

@@ -1,11 +1,11 @@
 //! Running the checks that generate no cases.
 
 use crate::acceptance::Acceptances;
+use crate::checked::Checked;
 use crate::output::Output;
 use crate::probes::{Built, contained};
 use crate::reach::{Coverage, is_prose};
 use crate::review::Review;
-use crate::session::Checked;
 use crate::{Result, sides};
 use pinproof_core::{Inspected, Inspection, Scene};
 use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};

@@ -1,10 +1,10 @@
 //! The output folder: the evidence, its reports, findings and logs, and what is kept from run to run.
 
-use crate::{Error, Result, project_top, stored};
+use crate::{Error, Result, project_top, shards, stored};
 use pinproof_reports::{Environment, Evidence, FORMATS, Finding, GateKind, GateStatus, Model, SCHEMA_VERSION, Side};
 use pinproof_scratch::build::{ModelFile, Platform};
 use pinproof_scratch::source::OUTPUT_MARKER;
-use pinproof_scratch::{Cache, ContentId, IoContext, write_atomically};
+use pinproof_scratch::{Cache, ContentId, IoContext, write_atomically, write_durably};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -102,7 +102,7 @@ impl Output {
 
     /// Removes the old evidence, so that a run that dies leaves no verdict behind.
     pub(crate) fn clear(&self) -> Result<()> {
-        let mut names = [EVIDENCE].into_iter().chain(FORMATS.iter().map(|format| format.file));
+        let mut names = [EVIDENCE, shards::FILE].into_iter().chain(FORMATS.iter().map(|format| format.file));
         names.try_for_each(|name| remove(&self.folder.join(name)))?;
         for (name, ours) in FOLDERS {
             // The folder may be one of the user's, so only files named as ours are touched.
@@ -195,6 +195,26 @@ impl Output {
     /// Unlike the rest, it is kept from run to run.
     pub(crate) fn corpus(&self) -> PathBuf {
         self.folder.join(CORPUS)
+    }
+
+    /// Copies a shard's logs, receipts and saved cases here.
+    pub(crate) fn take_files_of(&self, shard: &Path) -> Result<()> {
+        let tops = [FOLDERS[1].0, RECEIPTS, CORPUS].map(|name| shard.join(name));
+        for file in tops.iter().filter(|top| top.is_dir()).flat_map(walkdir::WalkDir::new) {
+            let file = file.at(shard)?;
+            let own = self.folder.join(file.path().strip_prefix(shard).expect("it was found there"));
+            if file.file_type().is_dir() {
+                fs::create_dir_all(&own).at(&own)?;
+            } else if file.file_type().is_file() && !own.exists() {
+                write_durably(&own, &fs::read(file.path()).at(file.path())?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where a case that a shard has saved as `SUITE/NAME` is, once it is copied here.
+    pub(crate) fn own_copy_of_case(&self, saved: &Path) -> PathBuf {
+        self.corpus().join(PathBuf::from_iter(saved.iter().skip(saved.iter().count().saturating_sub(2))))
     }
 
     pub(crate) fn default_corpus() -> PathBuf {

@@ -36,6 +36,17 @@ impl Coverage {
         self.has_run_some |= other.has_run_some;
     }
 
+    /// The changed files that were not examined.
+    pub fn left_of(&self, mut changed: Vec<String>) -> Vec<String> {
+        changed.retain(|path| !self.files.contains(path));
+        changed
+    }
+
+    /// Code changed that nothing examined, and none changed that something did.
+    pub fn misses_all(&self, left: &[String]) -> bool {
+        !self.has_run_some && left.iter().any(|path| !is_prose(path))
+    }
+
     /// For checks whose word on a file is a word on code.
     pub fn of(files: BTreeSet<String>) -> Self {
         Self { has_run_some: files.iter().any(|path| !is_prose(path)), files }
@@ -72,7 +83,7 @@ impl<'a> Change<'a> {
 
     /// Every changed file, by its path in head.
     pub fn in_project(&self) -> BTreeSet<String> {
-        self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
+        self.paths().into_iter().collect()
     }
 
     /// What a suite examined that ran these probes to its end. Of a file that was not traced, a header counts only if
@@ -103,15 +114,13 @@ impl<'a> Change<'a> {
         inner.map_or_else(|| path.to_owned(), |inner| format!("{base}{inner}"))
     }
 
-    /// By their paths in head.
-    pub fn uncovered(&self, coverage: &Coverage) -> Vec<String> {
-        let all = self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned());
-        all.filter(|path| !coverage.files.contains(path)).collect()
+    /// Every changed file by its path in head, the subject's first.
+    pub fn paths(&self) -> Vec<String> {
+        self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
     }
 
-    /// Code changed that nothing examined, and none changed that something did.
     pub fn is_unexamined(&self, coverage: &Coverage) -> bool {
-        !coverage.has_run_some && self.uncovered(coverage).iter().any(|path| !is_prose(path))
+        coverage.misses_all(&coverage.left_of(self.paths()))
     }
 
     /// The numbers in the changed lines of the files that these probes examine.

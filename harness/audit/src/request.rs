@@ -54,6 +54,7 @@ pub struct Audit {
 
 /// The output folder of a new run, and what that needs of earlier ones.
 pub struct Claim {
+    pub(crate) command: String,
     pub(crate) output: Output,
     pub(crate) since: Option<Since>,
     pub(crate) expected: Vec<ExpectedFix>,
@@ -73,7 +74,12 @@ impl Audit {
             output.set_aside()?;
         }
         output.clear()?;
-        Ok(Claim { since: since?, expected: expected?, output })
+        Ok(Claim { command: command.into(), since: since?, expected: expected?, output })
+    }
+
+    /// Whether this run does what a sharded one does only once: inspections, gates and tracing.
+    pub(crate) fn leads(&self) -> bool {
+        self.budget.shard.is_none_or(|shard| shard.is_first())
     }
 
     pub(crate) fn is_single(&self) -> bool {

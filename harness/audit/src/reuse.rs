@@ -2,9 +2,9 @@
 
 use crate::Result;
 use crate::acceptance::Acceptances;
+use crate::checked::Checked;
 use crate::reach::is_prose;
 use crate::review::Review;
-use crate::session::Checked;
 use crate::sides::Resolved;
 use pinproof_core::{Check, UserCase};
 use pinproof_project::config::Definition;
@@ -57,7 +57,8 @@ impl<'a> Shelf<'a> {
         let is_elsewhere = request.platform.runner.is_some() || request.platform.device.is_some();
         let has_other_source =
             own.is_some_and(|own| own.definition.loader.as_ref().is_some_and(|source| !is_release(source)));
-        if request.is_single() || request.budget.time.is_some() || is_elsewhere || has_other_source {
+        let is_partial = request.budget.time.is_some() || request.budget.shard.is_some();
+        if request.is_single() || is_partial || is_elsewhere || has_other_source {
             return None;
         }
         let variables = own.map(|own| {

@@ -148,6 +148,7 @@ impl Review<'_> {
             auditor: self.request.auditor.clone().or_else(crate::git_user),
             asked: None,
             delta: None,
+            shard: self.request.budget.shard,
         }
     }
 }

@@ -1,19 +1,19 @@
 //! Running one suite on two trees.
 
 use crate::acceptance::Acceptances;
+use crate::checked::{Checked, Part};
 use crate::output::Output;
-use crate::probes::{Attempt, Failure, Probes};
+use crate::probes::{Attempt, Probes};
 use crate::project_run::ProjectRun;
 use crate::reach::Coverage;
 use crate::review::Review;
 use crate::sides::Tree;
 use crate::traced_reach::{ChangedLines, Reach};
 use crate::{Context, Result};
-use pinproof_core::{Check, Outcome, Plan, UserCase};
-use pinproof_reports::{Finding, Gate, InputHashes, SuiteReport, SuiteStatus};
-use serde::{Deserialize, Serialize};
+use pinproof_core::{Check, Outcome, Plan, Share, UserCase};
+use pinproof_project::suite::ProjectSuite;
+use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};
 use serde_json::Value;
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 pub struct Session<'a> {
@@ -23,41 +23,10 @@ pub struct Session<'a> {
     pub output: &'a Output,
 }
 
-/// All that a check adds to an audit.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Checked {
-    pub report: SuiteReport,
-    pub findings: Vec<Finding>,
-    pub gates: Vec<Gate>,
-    pub coverage: Coverage,
-    /// The numbers that its generators favoured.
-    pub constants: Vec<f64>,
-    /// The subject's files under test in head's probe.
-    pub examined: BTreeSet<String>,
-    /// What each side's probe may have read: for a built-in suite, of the subject.
-    pub read: [BTreeSet<String>; 2],
-}
-
-impl From<SuiteReport> for Checked {
-    fn from(report: SuiteReport) -> Self {
-        let (findings, gates, coverage, constants, examined, read) = Default::default();
-        Self { report, findings, gates, coverage, constants, examined, read }
-    }
-}
-
-impl Checked {
-    /// A check that does not build, with its log written.
-    pub fn of_failure(name: &str, Failure { reason, log }: Failure, output: &Output) -> Result<Self> {
-        output.write_log(&format!("{name}-build"), &format!("{reason}\n\n{log}"))?;
-        Ok(SuiteReport::idle(name, SuiteStatus::Failed, reason).into())
-    }
-}
-
 impl Session<'_> {
     /// Which changed code the run reached. A run with a finding that blocks has shown enough.
     fn trace(&self, check: &dyn Check, plan: &Plan, outcome: &Outcome, probes: &Probes) -> Result<Attempt<Reach>> {
-        let is_settled = outcome.failure.is_some() || outcome.findings.iter().any(|finding| finding.blocks(plan.exact));
-        if is_settled || !check.is_traced() {
+        if outcome.is_settled(plan.exact) || !check.is_traced() || !self.review.request.leads() {
             return Ok(Ok(Ok(Reach::default())));
         }
         let traced = match probes.traced(self.trees[1], check, &self.review.change.in_subject)? {
@@ -66,8 +35,8 @@ impl Session<'_> {
         };
         let lines = ChangedLines::of(&traced, |path| self.review.change.texts(path, self.review.context.cache));
         let is_enough = || traced.entered().is_ok_and(|entered| !lines.awaits_more(&entered));
-        let rehearsed =
-            if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, outcome.cases, &is_enough) };
+        let cases = outcome.cases + outcome.share.as_ref().map_or(0, |share| share.elsewhere);
+        let rehearsed = if is_enough() { Ok(()) } else { check.rehearse(plan, &traced.executable, cases, &is_enough) };
         let entered = traced.entered()?;
         Ok(Ok(rehearsed.map(|()| lines.reach(&entered))))
     }
@@ -132,34 +101,37 @@ impl Session<'_> {
             }
         };
         let reach = project.as_ref().map_or(reach, |project| project.reach(changed));
-        outcome.caveats.extend(reach.caveat());
-        let coverage = match (&outcome.failure, &project) {
-            (Some(_), _) => Coverage::default(),
-            (None, None) => change.examined_by(&sides, reach),
-            (None, Some(_)) => Coverage { files: reach.examined, has_run_some: reach.has_run_some },
+        let (missed, is_traced) = (reach.missed.clone(), check.is_traced());
+        let coverage = match &project {
+            Some(_) => Coverage { files: reach.examined, has_run_some: reach.has_run_some },
+            None if is_traced && !request.leads() => Coverage::default(),
+            None => change.examined_by(&sides, reach),
         };
+        let untraced = is_traced.then(|| change.examined_by(&sides, Reach::default()));
         let read = [0, 1].map(|side| match &project {
             Some(project) => project.copies[side].read(&self.trees[side].whole),
             None => sides[side].read.clone(),
         });
-        let mut gates = Vec::new();
-        if let Some(project) = project.filter(|_| !request.is_single()) {
-            outcome.caveats.extend(project.caveats());
-            gates = project.gates(self.output, cache)?;
+        let (mut gates, mut caveats) = Default::default();
+        if let Some(project) = project.filter(|_| !request.is_single() && request.leads()) {
+            (gates, caveats) = (project.gates(self.output, cache)?, project.caveats());
         }
-        let status = if outcome.failure.is_some() { SuiteStatus::Failed } else { SuiteStatus::Ran };
         let [base, head] = sides;
         let report = SuiteReport {
-            cases: outcome.cases,
             seconds: elapsed.as_millis() as f64 / 1000.0,
-            features: outcome.counts,
-            measurements: outcome.measurements,
-            caveats: outcome.caveats,
+            caveats,
             edits,
-            unusable_inputs: outcome.unusable_inputs.into_iter().collect(),
             input_hashes: Some(InputHashes { base: base.inputs.to_string(), head: head.inputs.to_string() }),
-            ..SuiteReport::idle(check.name(), status, outcome.failure.unwrap_or_default())
+            ..SuiteReport::idle(check.name(), SuiteStatus::Ran, "")
         };
-        Ok(Checked { report, findings: outcome.findings, gates, coverage, constants, examined: head.examined, read })
+        let mut checked = Checked { gates, coverage, constants, examined: head.examined, ..report.into() };
+        if let Some(Share { tally, basis, .. }) = outcome.share.take() {
+            let outline = own.map(ProjectSuite::outline);
+            checked.part = Some(Box::new(Part { tally, basis, outline, missed, untraced }));
+        } else {
+            checked.read = read;
+            checked.take(outcome, &missed);
+        }
+        Ok(checked)
     }
 }

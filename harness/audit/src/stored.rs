@@ -14,8 +14,11 @@ struct Versioned {
 
 /// `what` names the kind of file, with its article.
 pub fn read<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
-    let bytes = fs::read(path).at(path)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    parse(&fs::read(path).at(path)?, path, what)
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], path: &Path, what: &str) -> Result<T> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let damaged = |cause| Error::Usage(format!("{} is not {what}: {cause}", path.display()));
     match serde_json::from_str::<Versioned>(&text).map_err(damaged)?.schema_version {
         SCHEMA_VERSION => serde_json::from_str(&text).map_err(damaged),

@@ -1,13 +1,14 @@
 //! The suites that run cases: each is reused, found unchanged, or built and run.
 
 use crate::acceptance::Acceptances;
+use crate::checked::Checked;
 use crate::inputs::Inputs;
 use crate::probes::Probes;
 use crate::request::Claim;
 use crate::reuse::Shelf;
 use crate::review::Review;
 use crate::selection::Choice;
-use crate::session::{Checked, Session};
+use crate::session::Session;
 use crate::{Result, corpus};
 use pinproof_core::Check;
 use pinproof_reports::SuiteStatus;
@@ -68,11 +69,7 @@ impl<'a> Suites<'a> {
         let trees = choices.iter().any(|(_, choice)| !choice.is_idle()).then(|| review.trees()).transpose()?;
         let mut probes = Probes::new(review.context, toolchain, review.changed.clone());
         if let Some(trees) = trees.as_ref().map(<[_; 2]>::each_ref) {
-            probes.settle(trees, &review.change.in_subject, &mut choices)?;
-            probes.build(
-                &trees,
-                &Vec::from_iter(choices.iter().filter(|(_, choice)| !choice.is_idle()).map(|(check, _)| *check)),
-            )?;
+            probes.build_due(trees, &review.change.in_subject, &mut choices)?;
         }
         let mut all = Vec::new();
         for ((check, choice), (corpus, shelf, reused)) in choices.into_iter().zip(plans) {

@@ -24,16 +24,15 @@ pub struct Reach {
     /// Traced files whose changed code all ran, or that changed only in comments.
     pub examined: BTreeSet<String>,
     /// The other traced files, each with its first changed line that did not run, if it has code at all.
-    pub missed: BTreeMap<String, Option<u32>>,
+    pub missed: Missed,
 }
 
-impl Reach {
-    pub fn caveat(&self) -> Option<String> {
-        let place = |(file, line): (&String, &Option<u32>)| line.map_or(file.clone(), |line| format!("{file}:{line}"));
-        let places: Vec<String> = self.missed.iter().map(place).collect();
-        (!places.is_empty())
-            .then(|| format!("the cases were not seen to reach the changed code at: {}", places.join(", ")))
-    }
+pub type Missed = BTreeMap<String, Option<u32>>;
+
+pub fn caveat_of(missed: &Missed) -> Option<String> {
+    let place = |(file, line): (&String, &Option<u32>)| line.map_or(file.clone(), |line| format!("{file}:{line}"));
+    let places: Vec<String> = missed.iter().map(place).collect();
+    (!places.is_empty()).then(|| format!("the cases were not seen to reach the changed code at: {}", places.join(", ")))
 }
 
 impl ChangedLines {

@@ -2,7 +2,7 @@
 
 use crate::arguments::CacheCommand;
 use anyhow::Result;
-use pinproof_audit::{Attested, Bisected, Commit, DryRun, Intention, Replayed, Verified, Written};
+use pinproof_audit::{Attested, Bisected, Commit, DryRun, Intention, Prebuilt, Replayed, Verified, Written};
 use pinproof_reports::{Evidence, FORMATS, Verdict, terminal, text};
 use pinproof_scratch::Cache;
 use serde_json::json;
@@ -76,6 +76,14 @@ pub fn intended(plan: DryRun) -> Result<Answer> {
         vec!["Nothing was run, and there is no verdict.".into()],
     ];
     Ok(Answer { text: lines(all.concat()), json: serde_json::to_value(plan)?, exit_code: 0 })
+}
+
+pub fn prebuilt(built: Prebuilt) -> Result<Answer> {
+    let sides = built.base.iter().map(|base| ("Base", base)).chain([("Head", &built.head)]);
+    let suites = if built.suites.is_empty() { "no suite".into() } else { built.suites.join(", ") };
+    let last = format!("Built {suites}. Nothing was run, and there is no verdict.");
+    let text = lines(sides.map(|(role, side)| format!("{role}: {}", side.pinned)).chain([last]));
+    Ok(Answer { text, json: serde_json::to_value(built)?, exit_code: 0 })
 }
 
 pub fn verified(verified: Verified) -> Result<Answer> {

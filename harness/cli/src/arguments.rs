@@ -32,6 +32,15 @@ Examples:
   pinproof mutate --file scripts/verify-pin.sh --test \"sh tests/verify-pin.sh\"
   pinproof mutate --head pypi:llama-cpp-python@0.3.38 --file src/llama-grammar.cpp --suite grammar";
 
+const MERGE_HELP: &str = "\
+A shard by itself is never clear: it exits with 1 if something blocks, and otherwise with 3.
+
+Exit codes: 2 if a shard is missing, repeated or of another run, and otherwise those of the verdict.
+
+Example:
+  pinproof audit --shard 1/2 --out shard-1; pinproof audit --shard 2/2 --out shard-2
+  pinproof merge shard-* --out whole";
+
 const VERIFY_HELP: &str = "\
 The options say which audit the evidence has to be, as they would for `pinproof audit`.
 
@@ -73,6 +82,16 @@ pub enum Command {
     /// Break each guard in turn, and report the breaks that nothing notices
     #[command(after_help = MUTATE_HELP)]
     Mutate(MutateArguments),
+    /// Join the shards of a run, and give its verdict
+    #[command(after_help = MERGE_HELP)]
+    Merge {
+        /// The output folder of each shard
+        #[arg(value_name = "DIR", required = true)]
+        shards: Vec<PathBuf>,
+        /// Where the evidence goes [default: pinproof-out/merge]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Run a finding's case again on both sides and show both results
     Replay(FindingArguments),
     /// Name the commit behind a finding

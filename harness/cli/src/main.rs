@@ -10,7 +10,7 @@ use answers::{Answer, verdict};
 use anyhow::{Context as _, Result};
 use arguments::{Arguments, Command, FindingArguments};
 use clap::Parser;
-use pinproof_audit::{Audit, Context, Error, Written};
+use pinproof_audit::{Audit, Context, Error, Merge, Written};
 use pinproof_mutate::hooks;
 use pinproof_reports::{Evidence, Verdict, text};
 use pinproof_scratch::Cache;
@@ -57,6 +57,8 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         Command::Audit(options) if options.dry_run => {
             in_context(arguments, |context| answers::intended(pinproof_audit::dry_run(context, &options.request()?)?))
         }
+        Command::Audit(options) if options.split.build_only => prebuild(arguments, &options.request()?),
+        Command::Check(options) if options.split.build_only => prebuild(arguments, &options.request()?),
         Command::Audit(options) => verdict(audit(arguments, "audit", &options.request()?, || Ok(()))?.0),
         Command::Check(options) => {
             let request = options.request()?;
@@ -70,6 +72,10 @@ fn run(arguments: &Arguments) -> Result<Answer> {
             let (request, mutation) = options.request()?;
             let claim = request.claim_output("mutate")?;
             verdict(in_context(arguments, |context| Ok(pinproof_audit::mutate(context, &request, &mutation, &claim)?))?)
+        }
+        Command::Merge { shards, out } => {
+            let merge = Merge::claim(shards, out.as_deref())?;
+            verdict(in_context(arguments, |context| Ok(pinproof_audit::merge(context, &merge)?))?)
         }
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))
@@ -98,6 +104,10 @@ fn run(arguments: &Arguments) -> Result<Answer> {
             Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
         }
     }
+}
+
+fn prebuild(arguments: &Arguments, request: &Audit) -> Result<Answer> {
+    in_context(arguments, |context| answers::prebuilt(pinproof_audit::prebuild(context, request)?))
 }
 
 /// `prepare` runs once no earlier verdict is left, and before any time is spent.

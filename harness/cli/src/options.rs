@@ -5,7 +5,7 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use pinproof_audit::{Attestation, Audit, Mutation, Selection, Trees, Verification};
 use pinproof_core::{Budget, Check as _};
-use pinproof_reports::GUARDS;
+use pinproof_reports::{GUARDS, Shard};
 use pinproof_scratch::build::Platform;
 use pinproof_suites::kernels::{Kernels, Op};
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -26,8 +26,10 @@ pub struct AuditArguments {
     #[arg(long, value_name = "NAME", env = "PINPROOF_AUDITOR", value_parser = NonEmptyStringValueParser::new())]
     auditor: Option<String>,
     /// Say which suites and gates would run and why, and run none
-    #[arg(long)]
+    #[arg(long, conflicts_with = "build_only")]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub split: SplitArguments,
 }
 
 #[derive(Args)]
@@ -104,8 +106,10 @@ pub struct CheckArguments {
     #[arg(value_name = "SRC")]
     tree: Option<String>,
     /// Write or update a runtime-dispatch evidence file from the kernels' measurements
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["shard", "build_only"])]
     pub dispatch_evidence: Option<PathBuf>,
+    #[command(flatten)]
+    pub split: SplitArguments,
     #[command(flatten)]
     run: RunArguments,
 }
@@ -139,11 +143,28 @@ pub struct MutateArguments {
     /// Run only the cases that an audit would, and search for no others
     #[arg(long)]
     no_search: bool,
+    /// Try only this slice of the mutants, such as 3/16; `pinproof merge` joins the results
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
     /// Count the changes to pinproof.toml in this commit of head
     #[arg(long, value_name = "SHA")]
     approve: Option<String>,
     #[command(flatten)]
     run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct SplitArguments {
+    /// Run only this share of the cases, such as 3/16; `pinproof merge` joins the results
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Build the probes into the cache, for the shards that follow, and run nothing
+    #[arg(long)]
+    pub build_only: bool,
+}
+
+fn sharded(request: Audit, shard: Option<Shard>) -> Audit {
+    Audit { budget: Budget { shard, ..request.budget }, ..request }
 }
 
 #[derive(Args)]
@@ -215,7 +236,7 @@ impl RunArguments {
             guards: !guards.is_empty(),
             inputs: self.inputs.clone(),
             seed: self.seed,
-            budget: Budget { cases: self.cases.map(u64::from), time: self.time },
+            budget: Budget { cases: self.cases.map(u64::from), time: self.time, shard: None },
             exact: false,
             approve: None,
             cmake_args: self.cmake_arg.clone(),
@@ -234,7 +255,7 @@ impl RunArguments {
 impl AuditArguments {
     pub fn request(&self) -> Result<Audit> {
         let (since, expect_fixed, auditor) = (self.since.clone(), self.expect_fixed.clone(), self.auditor.clone());
-        Ok(Audit { since, expect_fixed, auditor, ..self.change.request()? })
+        Ok(Audit { since, expect_fixed, auditor, ..sharded(self.change.request()?, self.split.shard) })
     }
 }
 
@@ -285,7 +306,8 @@ impl MutateArguments {
             rebuilds: self.rebuild,
             searches: !self.no_search,
         };
-        Ok((Audit { approve: self.approve.clone(), ..self.run.request(trees, Selection::Touched, false)? }, mutation))
+        let request = sharded(self.run.request(trees, Selection::Touched, false)?, self.shard);
+        Ok((Audit { approve: self.approve.clone(), ..request }, mutation))
     }
 }
 
@@ -295,7 +317,7 @@ impl CheckArguments {
         let request =
             self.run.request(Trees::One(self.tree.clone()), Selection::Touched, self.dispatch_evidence.is_some())?;
         ensure!(!request.guards, "`guards` is about a change; for one tree, use `pinproof mutate --file`");
-        Ok(request)
+        Ok(sharded(request, self.split.shard))
     }
 
     pub fn ops(&self) -> &[Op] {

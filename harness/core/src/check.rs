@@ -1,7 +1,8 @@
 //! A check turns two trees into findings. This is all that an audit knows of a suite.
 
-use crate::{Result, Samples, Suite, run};
-use pinproof_reports::Finding;
+use crate::{Narrator, Result, Samples, Suite, Tally, run};
+use pinproof_reports::{Finding, Shard};
+use pinproof_scratch::ContentId;
 use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 use serde_json::Value;
@@ -25,6 +26,8 @@ impl Progress for () {
 pub struct Budget {
     pub cases: Option<u64>,
     pub time: Option<Duration>,
+    /// Only this share of the cases is run.
+    pub shard: Option<Shard>,
 }
 
 /// A case from one of the user's files.
@@ -78,9 +81,27 @@ pub struct Outcome {
     pub caveats: Vec<String>,
     /// Why the run proves nothing, if it does not.
     pub failure: Option<String>,
+    /// For a shard. The rest then tells only of its own cases.
+    pub share: Option<Share>,
 }
 
-pub trait Check: Sync {
+impl Outcome {
+    /// Whether the run has shown enough that it cannot be clear.
+    pub fn is_settled(&self, exact: bool) -> bool {
+        self.failure.is_some() || self.findings.iter().any(|finding| finding.blocks(exact))
+    }
+}
+
+/// What a shard adds to a run.
+pub struct Share {
+    pub tally: Tally,
+    /// Equal for shards that number the same cases alike.
+    pub basis: ContentId,
+    /// How many cases the other shards are known to run.
+    pub elsewhere: u64,
+}
+
+pub trait Check: Narrator + Sync {
     fn name(&self) -> &'static str;
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
     fn default_cases(&self) -> u64;

@@ -11,11 +11,11 @@ mod shrink;
 mod strategy;
 mod suite;
 
-pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, UserCase};
+pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, Share, UserCase};
 pub use choices::{Choices, Tape};
 pub use hints::Hints;
 pub use inspection::{Inspected, Inspection, Need, Scene};
-pub use run::{FEATURE, Sample, Samples, new_finding};
+pub use run::{FEATURE, Narrator, Sample, Samples, Tally, new_finding};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};

@@ -3,11 +3,11 @@
 use super::targets::{self, Targets};
 use super::{Campaign, Score};
 use crate::Result;
+use crate::checked::Checked;
 use crate::inputs::Inputs;
 use crate::output::Output;
 use crate::review::Review;
 use crate::selection::Choice;
-use crate::session::Checked;
 use pinproof_mutate::Mutant;
 use pinproof_reports::{GUARDS, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::Toolchain;

@@ -6,7 +6,7 @@ mod project_builder;
 mod targets;
 
 pub use in_audit::InAudit;
-pub use mutate::{Mutation, mutate};
+pub use mutate::{Mutation, Tried, mutate};
 pub use targets::is_test;
 
 use crate::inputs::Inputs;
@@ -22,6 +22,7 @@ use pinproof_reports::{self as reports, GUARDS, MutantStatus, SuiteReport, Suite
 use pinproof_scratch::ContentId;
 use pinproof_scratch::build::{Project, Toolchain};
 use project_builder::ProjectBuilder;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -45,6 +46,7 @@ struct Campaign<'a> {
     rebuilds: bool,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Score {
     pub report: SuiteReport,
     pub mutants: Vec<reports::Mutant>,
@@ -78,7 +80,7 @@ impl Campaign<'_> {
         let inputs: Vec<_> = self.inputs.values().flatten().map(|input| &input.case).collect();
         let passed: Vec<_> = self.passed.iter().map(|name| (name, std::env::var_os(name))).collect();
         let Audit { seed, budget, ops, platform, .. } = self.request;
-        let cases = (seed, budget.cases, ops, inputs, self.searches, self.rebuilds);
+        let cases = (seed, budget.cases, budget.shard, ops, inputs, self.searches, self.rebuilds);
         ContentId::of_value(&(
             env!("CARGO_PKG_VERSION"),
             &self.head.record.tree,

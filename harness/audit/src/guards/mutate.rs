@@ -6,14 +6,17 @@ use crate::output::{Output, Written};
 use crate::reach::numbers_in;
 use crate::request::Claim;
 use crate::review::{Review, review};
+use crate::shards::{self, Work};
 use crate::{Audit, Context, Error, Result, Selection, Trees, folder_below_top, inputs};
 use pinproof_core::Check;
 use pinproof_mutate::{Language, Mutant};
-use pinproof_reports::{Evidence, GUARDS, MutantStatus, SuiteReport, SuiteStatus};
+use pinproof_reports::{self as reports, Evidence, GUARDS, MutantStatus, Shard, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::Toolchain;
+use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 
 /// What `mutate` adds to the options of an audit.
+#[derive(Serialize)]
 pub struct Mutation {
     /// With none, the changed lines are mutated.
     pub files: Vec<String>,
@@ -26,13 +29,50 @@ pub struct Mutation {
     pub searches: bool,
 }
 
-pub fn mutate(context: &Context, request: &Audit, mutation: &Mutation, claim: &Claim) -> Result<Written> {
-    let mut evidence = review(context, request, |review| gather(review, mutation, &claim.output))?;
-    evidence.judge();
-    claim.output.write(evidence)
+/// The results of `mutate`, in the form in which its shards are merged.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tried {
+    /// With the sides, the gates and the files that cannot be mutated.
+    pub evidence: Evidence,
+    pub score: Score,
 }
 
-fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<Evidence> {
+pub fn mutate(context: &Context, request: &Audit, mutation: &Mutation, claim: &Claim) -> Result<Written> {
+    review(context, request, |review| {
+        let (tried, ids) = gather(review, mutation, &claim.output)?;
+        if request.budget.shard.is_some() {
+            shards::write(review, claim, &Work::Mutate(tried.clone()), (mutation, ids))?;
+        }
+        claim.output.write(tried.into_evidence())
+    })
+}
+
+impl Tried {
+    pub fn merge(&mut self, later: Self) {
+        let (own, Score { report, mutants }) = (&mut self.score.report, later.score);
+        (own.cases, own.seconds) = (own.cases + report.cases, own.seconds + report.seconds);
+        report.features.into_iter().for_each(|(name, count)| *own.features.entry(name).or_default() += count);
+        own.caveats.extend(Vec::from_iter(report.caveats.into_iter().filter(|caveat| !own.caveats.contains(caveat))));
+        self.score.mutants.extend(mutants);
+    }
+
+    pub fn into_evidence(self) -> Evidence {
+        let Self { mut evidence, mut score } = self;
+        let is_void =
+            |mutant: &reports::Mutant| matches!(mutant.status, MutantStatus::NotBuilt | MutantStatus::Unviable);
+        if evidence.shard.is_none() && !score.mutants.is_empty() && score.mutants.iter().all(is_void) {
+            (score.report.status, score.report.reason) =
+                (SuiteStatus::Failed, "no mutant is both viable and in a build that was tested".into());
+        }
+        evidence.uncovered.splice(..0, score.unbuilt_files());
+        (evidence.suites, evidence.mutants) = (vec![score.report], score.mutants);
+        evidence.judge();
+        evidence
+    }
+}
+
+/// Also gives the ids of the whole run's mutants.
+fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<(Tried, Vec<String>)> {
     let Review { context, request, sides, policy, .. } = *review;
     let head = &sides[1];
     let is_elsewhere = matches!(request.trees, Trees::One(Some(_)) | Trees::Two { head: Some(_), .. })
@@ -97,25 +137,15 @@ fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<Evide
         searches: mutation.searches,
         rebuilds: mutation.rebuilds,
     };
-    let mut score = match mutants[..] {
-        [] => Score {
-            report: SuiteReport::idle(GUARDS, SuiteStatus::Failed, "there is no guard to mutate"),
-            mutants: Vec::new(),
-        },
-        _ => campaign.run(&mutants, |_| true)?.map_err(Error::Usage)?,
+    let idle = |status, reason| Score { report: SuiteReport::idle(GUARDS, status, reason), mutants: Vec::new() };
+    // Neighbours stay together, so that a shard builds few files with switches.
+    let mut score = match &mutants[request.budget.shard.unwrap_or(Shard::ALL).slice_of(mutants.len())] {
+        [] if mutants.is_empty() => idle(SuiteStatus::Failed, "there is no guard to mutate"),
+        [] => idle(SuiteStatus::NotSelected, "the other shards have all the mutants"),
+        own => campaign.run(own, |_| true)?.map_err(Error::Usage)?,
     };
-    if !mutants.is_empty()
-        && score.mutants.iter().all(|mutant| matches!(mutant.status, MutantStatus::NotBuilt | MutantStatus::Unviable))
-    {
-        (score.report.status, score.report.reason) =
-            (SuiteStatus::Failed, "no mutant is both viable and in a build that was tested".into());
-    }
     score.report.caveats.extend(caveats);
-    Ok(Evidence {
-        uncovered: score.unbuilt_files().into_iter().chain(targets.unsupported).collect(),
-        suites: vec![score.report],
-        mutants: score.mutants,
-        gates: review.approvals(),
-        ..review.blank_evidence(&toolchain)
-    })
+    let uncovered = targets.unsupported.into_iter().collect();
+    let evidence = Evidence { uncovered, gates: review.approvals(), ..review.blank_evidence(&toolchain) };
+    Ok((Tried { evidence, score }, mutants.into_iter().map(|mutant| mutant.id).collect()))
 }

@@ -2,6 +2,7 @@
 
 mod settle;
 
+use crate::selection::Choice;
 use crate::sides::{self, Tree};
 use crate::{Context, Error, Result};
 use pinproof_core::Check;
@@ -62,6 +63,18 @@ impl<'a> Probes<'a> {
             &Vec::from_iter(checks.iter().copied().filter(|check| self.context.project_suite(*check).is_none())),
         )?;
         own.into_iter().try_for_each(|suite| self.prepare(trees, suite))
+    }
+
+    /// Settles which suites are due, and builds those.
+    pub fn build_due<'c>(
+        &mut self,
+        trees: [&Tree; 2],
+        changed: &BTreeSet<String>,
+        choices: &mut [(&'c dyn Check, Choice)],
+    ) -> Result<Vec<&'c dyn Check>> {
+        self.settle(trees, changed, choices)?;
+        let due = Vec::from_iter(choices.iter().filter(|(_, choice)| !choice.is_idle()).map(|(check, _)| *check));
+        self.build(&trees, &due).map(|()| due)
     }
 
     fn configure(&mut self, trees: &[&Tree]) -> Result<()> {

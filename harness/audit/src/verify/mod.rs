@@ -103,6 +103,10 @@ fn check_against_git(
     evidence: &Evidence,
     remarks: &mut Remarks,
 ) -> Result<()> {
+    if let Some(shard) = evidence.shard {
+        remarks.refuse(Flaw::Partial, format!("it is only {shard}; verify what `pinproof merge` makes of them all"));
+        return Ok(());
+    }
     let (Some(base), Some(asked)) = (&evidence.base, &evidence.asked) else {
         let reason = "it is not from `pinproof audit`, or from a version that did not record what was asked";
         remarks.refuse(Flaw::Partial, reason);

@@ -23,14 +23,16 @@ pub fn check(today: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut R
     let request = Audit {
         seed: evidence.seed,
         exact: evidence.exact,
-        budget: Budget { cases: given.budget.cases.or(asked.cases), time: None },
+        budget: Budget { cases: given.budget.cases.or(asked.cases), ..Budget::default() },
         selection: if asked.full { Selection::All } else { given.selection.clone() },
         guards: given.guards || asked.suites.iter().any(|suite| suite == GUARDS),
         ..given.clone()
     };
     let output = Output::open(Some(&today.context.cache.new_folder()?), "verify")?;
-    let claim = Claim { output, since: None, expected: Vec::new() };
-    let again = review(&today.context.without_project_suites(), &request, |review| gather(review, &claim))?;
+    let claim = Claim { command: "audit".into(), output, since: None, expected: Vec::new() };
+    let again = review(&today.context.without_project_suites(), &request, |review| {
+        gather(review, &claim)?.into_evidence(review.context, None)
+    })?;
 
     let [before, now] = [evidence, &again].map(obstacles);
     for obstacle in now.difference(&before) {

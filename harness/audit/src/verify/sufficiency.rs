@@ -103,8 +103,10 @@ fn budgets(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
 
 fn gates(review: &Review, choices: &Choices, evidence: &Evidence) -> Result<Vec<String>> {
     let is_approved = review.request.approve.is_some();
-    let approvals =
-        [review.approvals(), Acceptances::load()?.gates(review.sides, &evidence.findings, is_approved)?].concat();
+    let accepted = Vec::from_iter(evidence.findings.iter().filter(|own| own.accepted).map(|own| own.id.as_str()));
+    let mut approvals = review.approvals();
+    approvals
+        .extend(Acceptances::load()?.gates(review.sides, &accepted, is_approved)?.into_iter().map(|(_, gate)| gate));
     let declared = choices.gates.iter().map(|(gate, _)| (&gate.name, gate.kind(), gate.after_merge));
     let due = approvals.iter().map(|gate| (&gate.name, gate.kind, false)).chain(declared);
     let lacking = due.filter(|due| evidence.gates.iter().all(|own| (&own.name, own.kind, own.after_merge) != *due));

@@ -118,7 +118,7 @@ pub fn compare() {
         let lines = (0..cases)
             .map(|index| parameters(&mut Choices::seeded(0, index)).map(|number| number.to_string()).join(" ") + "\n");
         place.write("cases.txt", lines.collect::<String>());
-        let budget = Budget { cases: Some(cases), time: None };
+        let budget = Budget { cases: Some(cases), ..Budget::default() };
         let plan = Plan {
             corpus: &[],
             sides: &sides,

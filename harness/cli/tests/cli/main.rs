@@ -24,6 +24,7 @@ mod reports;
 mod repository;
 mod review;
 mod self_clearing;
+mod shards;
 mod shop;
 mod sources;
 mod state;

@@ -2,20 +2,22 @@
 
 use super::bench::Bench;
 use super::groups::{Cover, Example, Group};
+use super::tally::Cause;
 use super::{Run, to_finding, to_json};
 
 use crate::{Choices, Result, Shrinker, Suite};
 use pinproof_reports::{Class, Finding};
 
-const OTHERS_SHOWN: usize = 7;
+pub const OTHERS_SHOWN: usize = 7;
 /// What one exhausted limit costs, in shrink attempts.
 const HANG_COST: u64 = 25;
 /// A finding that does not block gets this fraction of the attempts.
 const NOT_BLOCKING_DIVISOR: u64 = 4;
 
 impl<S: Suite> Run<'_, S> {
-    pub(super) fn confirm(&self, group: &Group<S::Case>) -> Result<Finding> {
-        let (class, cover, examples) = group.worst(self.plan.exact);
+    pub(super) fn confirm(&self, group: &Group<S::Case>) -> Result<Cause> {
+        let (rank, examples) = group.worst(self.plan.exact);
+        let (class, cover) = (rank.class, &rank.cover);
         self.benches.with(|bench| {
             let shrunk = self.shrink(bench, &examples[0], class, cover)?;
             let candidates: Vec<_> = [&shrunk].into_iter().chain(examples).collect();
@@ -28,15 +30,13 @@ impl<S: Suite> Run<'_, S> {
                 let other = format!("{title}: {base} -> {head}");
                 finding.others.extend((title != finding.title && !finding.others.contains(&other)).then_some(other));
             }
-            let listed = group.listed(self.plan.exact);
-            finding.title = self.suite.region(&listed).unwrap_or(finding.title);
-            finding.grids = self.suite.grids(&listed);
             let is_listed = self.plan.has_acceptance_of(&finding.id);
-            finding.accepted = is_listed && !cover.leaves_blocking(class, self.plan.exact);
+            finding.accepted = is_listed && rank.is_harmless;
             if is_listed && !finding.accepted {
                 finding.note = Some("accepted before, but the sides now give something else".into());
             }
-            Ok(finding)
+            let (unstable, drift) = (if finding.base_unstable { group.count } else { 0 }, group.drift().cloned());
+            Ok(Cause { finding, rank: rank.clone(), listed: group.listed(), drift: drift.collect(), unstable })
         })
     }
 

@@ -2,13 +2,13 @@
 
 use crate::{Difference, Suite};
 use pinproof_reports::{Class, Signature};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 const EXAMPLES_KEPT: usize = 4;
 
 /// How far an acceptance covers a difference.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cover {
     None,
     /// The accepted sides show this difference too, but elsewhere in the case today's sides do
@@ -22,6 +22,16 @@ impl Cover {
     pub fn leaves_blocking(&self, class: Class, exact: bool) -> bool {
         class.blocks(exact) && *self == Self::None
     }
+}
+
+/// The least example of a group speaks for it: one that blocks if any does, then the most severe, then the smallest.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rank {
+    pub is_harmless: bool,
+    pub class: Class,
+    pub cover: Cover,
+    size: usize,
+    index: u64,
 }
 
 #[derive(Clone)]
@@ -50,22 +60,21 @@ pub struct Group<Case> {
 }
 
 impl<Case> Group<Case> {
-    /// The examples that speak for the group: those that block if any do, and among them the most severe.
-    pub fn worst(&self, exact: bool) -> (Class, &Cover, &[Example<Case>]) {
-        let worst = self.examples.iter().min_by_key(|((class, cover), _)| !cover.leaves_blocking(*class, exact));
-        let ((class, cover), examples) = worst.expect("a group has an example");
-        (*class, cover, examples)
+    /// The rank of the example that speaks for the group, and all of its class and cover, from that one on.
+    pub fn worst(&self, exact: bool) -> (Rank, &[Example<Case>]) {
+        let ranked = self.examples.iter().map(|((class, cover), examples)| {
+            let (is_harmless, Example { size, index, .. }) = (!cover.leaves_blocking(*class, exact), &examples[0]);
+            (Rank { is_harmless, class: *class, cover: cover.clone(), size: *size, index: *index }, &examples[..])
+        });
+        ranked.min_by(|a, b| a.0.cmp(&b.0)).expect("a group has an example")
     }
 
-    /// The listed cases that show it, in order. Where some are covered by an acceptance and some block, the latter.
-    pub fn listed(&self, exact: bool) -> Vec<u64> {
-        let (class, cover, _) = self.worst(exact);
-        let is_told = |own: &Cover| *own == Cover::None || !cover.leaves_blocking(class, exact);
-        let mut listed: Vec<u64> =
-            self.listed.iter().filter(|((_, own), _)| is_told(own)).flat_map(|(_, listed)| listed).copied().collect();
-        listed.sort_unstable();
-        listed.dedup();
-        listed
+    /// The listed cases that show it: those that no acceptance covers, and the others.
+    pub fn listed(&self) -> [Vec<u64>; 2] {
+        [true, false].map(|is_bare| {
+            let own = self.listed.iter().filter(|((_, cover), _)| (*cover == Cover::None) == is_bare);
+            own.flat_map(|(_, listed)| listed).copied().collect()
+        })
     }
 
     /// The ids of what else has changed in the cases where an acceptance covers it.

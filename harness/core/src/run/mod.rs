@@ -8,16 +8,20 @@ mod groups;
 mod rehearse;
 mod samples;
 mod search;
+mod tally;
+mod totals;
 
 pub use features::CHECK as FEATURE;
 pub use samples::{Sample, Samples};
+pub use tally::{Narrator, Tally};
 
 use crate::suite::finding_id;
-use crate::{Difference, Error, Hints, Outcome, Plan, Result, Suite};
+use crate::{Difference, Error, Hints, Outcome, Plan, Result, Share, Suite};
 use bench::Bench;
 use benches::Benches;
 
-use pinproof_reports::{Class, Finding, LARGEST_ERRORS};
+use pinproof_reports::{Class, Finding};
+use pinproof_scratch::ContentId;
 use pinproof_scratch::build::Executable;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -25,9 +29,8 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A suite proves nothing if more than one case in this many is unstable in base.
-const UNSTABLE_ONE_IN: u64 = 20;
-const INPUTS_NOT_COMPARED: &str = "inputs not compared";
+/// How many numbered cases, after the given ones, tell whether two shards have the same generator.
+const CASES_FINGERPRINTED: u64 = 64;
 
 /// What every stage of a run shares.
 pub struct Run<'a, S: Suite> {
@@ -45,53 +48,21 @@ pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let run = Run::new(suite, plan)?;
     let canary = run.benches.with(Bench::failed_canary)?;
     let searched = run.search()?;
-    let mut findings = features::findings(suite.name(), &run.offered);
-    for finding in &mut findings {
+    let mut features = features::findings(suite.name(), &run.offered);
+    for finding in &mut features {
         finding.accepted = plan.has_acceptance_of(&finding.id);
     }
     let groups = searched.groups.into_groups();
     plan.progress.stage(&format!("{}: shrinking and confirming", suite.name()), groups.len() as u64);
     let done = AtomicU64::new(0);
-    let confirmed = groups.par_iter().with_max_len(1).map(|group| {
-        let finding = run.confirm(group);
+    let causes = groups.par_iter().with_max_len(1).map(|group| {
+        let cause = run.confirm(group);
         plan.progress.reached(done.fetch_add(1, Ordering::Relaxed) + 1, groups.len() as u64);
-        finding
+        cause
     });
-    let mut confirmed = confirmed.collect::<Result<Vec<_>>>()?;
-    let blocking: BTreeSet<String> =
-        confirmed.iter().filter(|finding| finding.blocks(plan.exact)).map(|finding| finding.id.clone()).collect();
-    for (finding, group) in confirmed.iter_mut().zip(&groups) {
-        finding.drifted = group.drift().any(|cause| !blocking.contains(cause));
-    }
-    findings.extend(confirmed);
-
-    let unstable: u64 = findings.iter().filter(|finding| finding.base_unstable).map(|finding| finding.count).sum();
-    let conclusion = suite.conclude(&searched.counts);
-    let (compared, planned) = (searched.compared, searched.planned);
-    let failure = if let Some(canary) = canary {
-        Some(format!("a case with a known answer went wrong: {canary}"))
-    } else if compared * 2 < planned || compared == 0 {
-        Some(format!("only {compared} of {planned} cases reached a comparison; the subject exhausts its limits"))
-    } else if let Some(count) = searched.counts.get(INPUTS_NOT_COMPARED) {
-        Some(format!(
-            "{count} of your inputs could not be compared within the limits, or need a feature that a side lacks"
-        ))
-    } else if unstable * UNSTABLE_ONE_IN > compared {
-        Some(format!("base does not repeat its own results in {unstable} of {compared} cases"))
-    } else {
-        conclusion.failure
-    };
-    let mut measurements = searched.measurements;
-    measurements.extend((!searched.errors.is_empty()).then(|| (LARGEST_ERRORS.into(), to_json(&searched.errors))));
-    Ok(Outcome {
-        findings,
-        cases: compared,
-        counts: searched.counts,
-        measurements,
-        caveats: conclusion.caveats,
-        unusable_inputs: searched.unusable_inputs,
-        failure,
-    })
+    let failure = canary.map(|canary| format!("a case with a known answer went wrong: {canary}"));
+    let causes = causes.collect::<Result<_>>()?;
+    Ok(run.finish(Tally { exact: plan.exact, failure, totals: searched.totals, features, causes }))
 }
 
 pub fn replay<S: Suite>(suite: &S, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
@@ -149,6 +120,17 @@ impl<'a, S: Suite> Run<'a, S> {
         let given = plan.inputs.iter().map(|input| &input.case).chain(plan.corpus).cloned().map(serde_json::from_value);
         let inputs = [given.collect::<serde_json::Result<_>>()?, suite.standing_cases(&hints)?].concat();
         Ok(Self { suite, plan, offered, hints, inputs, benches })
+    }
+
+    fn finish(&self, tally: Tally) -> Outcome {
+        if self.plan.budget.shard.is_none() {
+            return tally.outcome(self.suite);
+        }
+        let (end, given) = (self.end(), self.inputs.len() as u64);
+        let first = (0..end.min(given + CASES_FINGERPRINTED)).map(|index| to_json(&self.case(index).0));
+        let basis = ContentId::of_value(&(end, &self.offered, Vec::from_iter(first)));
+        let elsewhere = if self.plan.budget.time.is_some() { 0 } else { end - tally.totals.planned };
+        Outcome { share: Some(Share { tally: tally.clone(), basis, elsewhere }), ..tally.partial_outcome(self.suite) }
     }
 
     /// With one tree there is no base to share the blame: whatever is broken counts against it.

@@ -1,16 +1,17 @@
 //! Running the cases. They are numbered, the user's first, and batches are cut by number, so the
-//! result is the same on any number of threads.
+//! result is the same on any number of threads. Shards are dealt the batches in turn.
 
 use super::Run;
 use super::bench::Bench;
 use super::groups::{Cover, Example, Groups};
+use super::tally::INPUTS_NOT_COMPARED;
+use super::totals::Totals;
 use crate::probe::{Ending, Request};
 use crate::{BOTH_ECHO, BOTH_THROW, Choices, Result, Suite, Tape};
-use pinproof_reports::{Class, LargestErrors, Signature};
+use pinproof_reports::{Class, Shard, Signature};
 use rayon::prelude::*;
-use serde_json::Value;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -24,12 +25,7 @@ const HANGS_ONE_IN: u64 = 50;
 
 pub struct Searched<Case> {
     pub groups: Groups<Case>,
-    pub planned: u64,
-    pub compared: u64,
-    pub counts: BTreeMap<String, u64>,
-    pub measurements: BTreeMap<String, Value>,
-    pub errors: LargestErrors,
-    pub unusable_inputs: BTreeSet<String>,
+    pub totals: Totals,
     hangs: u64,
     /// Batches in which a limit may have hidden a result. Their cases are not counted above.
     doubtful: Vec<Doubtful<Case>>,
@@ -44,55 +40,46 @@ struct Doubtful<Case> {
 
 impl<Case> Searched<Case> {
     fn new() -> Self {
-        Self {
-            groups: Groups::new(),
-            planned: 0,
-            compared: 0,
-            counts: BTreeMap::new(),
-            measurements: BTreeMap::new(),
-            errors: LargestErrors::new(),
-            unusable_inputs: BTreeSet::new(),
-            hangs: 0,
-            doubtful: Vec::new(),
-        }
-    }
-
-    fn count(&mut self, name: &str, amount: u64) {
-        match self.counts.get_mut(name) {
-            Some(count) => *count += amount,
-            None => _ = self.counts.insert(name.to_owned(), amount),
-        }
-    }
-
-    fn keep_largest(&mut self, kind: &str, errors: [f64; 2]) {
-        let largest = self.errors.entry(kind.to_owned()).or_default();
-        *largest = [0, 1].map(|side| largest[side].max(errors[side]));
+        Self { groups: Groups::new(), totals: Totals::default(), hangs: 0, doubtful: Vec::new() }
     }
 
     fn merged(mut self, other: Self) -> Self {
         self.groups.merge(other.groups);
-        self.compared += other.compared;
+        self.totals.add(other.totals);
         self.hangs += other.hangs;
         self.doubtful.extend(other.doubtful);
-        self.measurements.extend(other.measurements);
-        self.unusable_inputs.extend(other.unusable_inputs);
-        other.errors.iter().for_each(|(kind, errors)| self.keep_largest(kind, *errors));
-        other.counts.iter().for_each(|(name, amount)| self.count(name, *amount));
         self
     }
 }
 
 impl<S: Suite> Run<'_, S> {
-    pub(super) fn search(&self) -> Result<Searched<S::Case>> {
-        let (budget, given) = (self.plan.budget, self.inputs.len() as u64);
-        let (required, usual) = (given + self.suite.listed_cases(), self.suite.default_cases());
+    /// How many cases the whole run has; `u64::MAX` if only time ends it.
+    pub(super) fn end(&self) -> u64 {
+        let (budget, usual) = (self.plan.budget, self.suite.default_cases());
         let generated = if usual == 0 { Some(0) } else { budget.cases.or(budget.time.is_none().then_some(usual)) };
-        let end = generated.map_or(u64::MAX, |generated| generated.saturating_add(required));
-        let total = generated.map_or(0, |_| end);
+        generated.unwrap_or(u64::MAX).saturating_add(self.inputs.len() as u64 + self.suite.listed_cases())
+    }
+
+    /// How many of the cases before `end` are this shard's.
+    fn dealt_before(&self, end: u64) -> u64 {
+        let (shard, given) = (self.plan.budget.shard.unwrap_or(Shard::ALL), end.min(self.inputs.len() as u64));
+        let (full, rest) = (given + (end - given) / S::BATCH, (end - given) % S::BATCH);
+        let of_full = (shard.dealt_of(full) - shard.dealt_of(given)) * S::BATCH;
+        shard.dealt_of(given) + of_full + if shard.is_dealt(full) { rest } else { 0 }
+    }
+
+    pub(super) fn search(&self) -> Result<Searched<S::Case>> {
+        let (budget, given, end) = (self.plan.budget, self.inputs.len() as u64, self.end());
+        let shard = budget.shard.unwrap_or(Shard::ALL);
+        // The cases of one batch for each shard. However late it is, a shard runs its first generated batch.
+        let turn = u64::from(shard.count) * S::BATCH;
+        let required = given + self.suite.listed_cases() + turn - S::BATCH;
+        let total = if end == u64::MAX { 0 } else { self.dealt_before(end) };
         self.plan.progress.stage(&format!("{}: running cases", self.suite.name()), total);
 
         let (started, done) = (Instant::now(), AtomicU64::new(0));
         let is_late = || budget.time.is_some_and(|time| started.elapsed() >= time);
+        let is_own = |start: &u64| shard.is_dealt(given.min(*start) + start.saturating_sub(given) / S::BATCH);
         let run_round = |starts: Vec<u64>| {
             let batches = starts.into_par_iter().with_max_len(1).filter(|start| *start <= required || !is_late());
             let searched = batches.map(|start| {
@@ -105,18 +92,18 @@ impl<S: Suite> Run<'_, S> {
             });
             searched.try_reduce(Searched::new, |one, other| Ok(one.merged(other)))
         };
-        let mut searched = Searched { hangs: 0, ..run_round((0..given).collect())? };
+        let mut searched = Searched { hangs: 0, ..run_round((0..given).filter(is_own).collect())? };
         let (mut next, mut batches) = (given, ROUND_GROWTH);
         while next < end && (next <= required || !is_late()) {
-            let stop = end.min(next + batches * S::BATCH);
-            searched = searched.merged(run_round((next..stop).step_by(S::BATCH as usize).collect())?);
+            let stop = end.min(next + batches * turn);
+            searched = searched.merged(run_round((next..stop).step_by(S::BATCH as usize).filter(is_own).collect())?);
             (next, batches) = (stop, LARGEST_ROUND.min(batches * ROUND_GROWTH));
-            if searched.hangs >= HANGS_TOLERATED.max(next / HANGS_ONE_IN) {
+            if searched.hangs >= HANGS_TOLERATED.max(self.dealt_before(next) / HANGS_ONE_IN) {
                 break;
             }
         }
         let mut searched = self.settle_doubts(searched)?;
-        searched.planned = if budget.time.is_some() { done.into_inner() } else { end };
+        searched.totals.planned = if budget.time.is_some() { done.into_inner() } else { self.dealt_before(end) };
         Ok(searched)
     }
 
@@ -184,34 +171,34 @@ impl<S: Suite> Run<'_, S> {
         for ((index, case), screened) in batch.clone().zip(cases).zip(bench.screen(requests)?) {
             let [base, head] = &screened;
             let exhausted = screened.iter().filter(|reply| reply.ending == Ending::Exhausted).count();
-            searched.count(self.suite.kind(case), 1);
+            searched.totals.count(self.suite.kind(case), 1);
             if screened.iter().all(|reply| matches!(reply.ending, Ending::Threw(_))) {
-                searched.count(&format!("{}: {BOTH_THROW}", self.suite.kind(case)), 1);
+                searched.totals.count(&format!("{}: {BOTH_THROW}", self.suite.kind(case)), 1);
             }
             if screened.iter().all(|reply| requests[(index - batch.start) as usize].is_echoed_by(reply)) {
-                searched.count(&format!("{}: {BOTH_ECHO}", self.suite.kind(case)), 1);
+                searched.totals.count(&format!("{}: {BOTH_ECHO}", self.suite.kind(case)), 1);
             }
             searched.hangs += u64::from(exhausted > 0);
             let is_given = index < self.inputs.len() as u64;
             let is_wanted = is_given || self.plan.single_tree || !base.same_as(head) || base.ending.is_fatal();
             if !is_wanted && !self.suite.is_spot_checked(case, index - self.inputs.len() as u64) {
-                searched.compared += 1;
+                searched.totals.compared += 1;
                 continue;
             }
             let examination = bench.examine(case, Some(screened))?;
             let is_compared = examination.compared && exhausted < 2;
-            searched.compared += u64::from(is_compared);
-            searched.count("judged against the references", u64::from(is_compared));
+            searched.totals.compared += u64::from(is_compared);
+            searched.totals.count("judged against the references", u64::from(is_compared));
             hangs.extend((!examination.compared && exhausted < 2).then_some(None));
             if file.is_some() && !is_compared {
-                searched.count(super::INPUTS_NOT_COMPARED, 1);
+                searched.totals.count(INPUTS_NOT_COMPARED, 1);
             }
-            searched.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
-            examination.counts.iter().for_each(|(name, amount)| searched.count(name, *amount));
-            searched.measurements.extend(examination.measurement);
+            searched.totals.unusable_inputs.extend(file.filter(|_| examination.is_refused).map(str::to_owned));
+            examination.counts.iter().for_each(|(name, amount)| searched.totals.count(name, *amount));
+            searched.totals.measurements.extend(examination.measurement);
             let is_telling = |errors: &[f64; 2]| self.plan.single_tree || errors.iter().any(|error| *error <= 1.0);
             if let Some(errors) = examination.errors.filter(is_telling) {
-                searched.keep_largest(self.suite.kind(case), errors);
+                searched.totals.keep_largest(self.suite.kind(case), errors);
             }
             let mut found = Vec::new();
             for difference in examination.differences {

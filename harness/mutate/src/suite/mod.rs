@@ -67,7 +67,7 @@ impl<'a> Suite<'a> {
             sides: &[unchanged.clone(), unchanged.clone()],
             single_tree: true,
             seed: *seed,
-            budget: pinproof_core::Budget { cases: *cases, time: None },
+            budget: pinproof_core::Budget { cases: *cases, ..Default::default() },
             exact: false,
             constants,
             ops,

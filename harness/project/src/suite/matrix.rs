@@ -3,18 +3,21 @@
 use pinproof_core::Choices;
 use pinproof_core::probe::FIXTURE_KEY;
 use pinproof_scratch::fixture::Fixture;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const BOXES_SHOWN: usize = 3;
 const VALUES_SHOWN: usize = 4;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
     /// The fields that it gives a case, or the whole case.
+    #[serde(skip)]
     pub value: Value,
     /// A name that it shares with others of its axis, for a region that holds them all.
-    pub group: Option<&'static str>,
+    pub group: Option<String>,
 }
 
 impl Choice {
@@ -27,7 +30,7 @@ impl Choice {
     }
 
     pub fn fixture(name: &str, label: &str, fixture: &Fixture) -> Self {
-        let group = fixture.is_unlistable().then_some("unlistable directory");
+        let group = fixture.is_unlistable().then(|| "unlistable directory".into());
         Self { label: label.into(), value: json!({ name: fixture_value(fixture) }), group }
     }
 }
@@ -37,6 +40,7 @@ pub fn fixture_value(fixture: &Fixture) -> Value {
     json!({ FIXTURE_KEY: fixture })
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Axis {
     /// `None` if the labels speak for themselves.
     pub name: Option<String>,
@@ -44,6 +48,7 @@ pub struct Axis {
 }
 
 /// Its cases are numbered with the last axis running fastest.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Matrix(pub Vec<Axis>);
 
 impl Matrix {
@@ -119,13 +124,13 @@ impl Axis {
     }
 
     fn labels(&self, chosen: &[usize]) -> Vec<&str> {
-        let members = |group| self.choices.iter().enumerate().filter(move |(_, choice)| choice.group == Some(group));
-        let is_whole = |group: &&'static str| {
-            members(*group).count() > 1 && members(*group).all(|(place, _)| chosen.binary_search(&place).is_ok())
-        };
+        let members =
+            |group| self.choices.iter().enumerate().filter(move |(_, choice)| choice.group.as_deref() == Some(group));
+        let is_whole =
+            |group| members(group).count() > 1 && members(group).all(|(place, _)| chosen.binary_search(&place).is_ok());
         let (mut labels, mut groups) = (Vec::new(), Vec::new());
         for choice in chosen.iter().map(|place| &self.choices[*place]) {
-            match choice.group.filter(is_whole) {
+            match choice.group.as_deref().filter(|group| is_whole(*group)) {
                 Some(group) if groups.contains(&group) => {}
                 Some(group) => groups.push(group),
                 None => labels.push(&*choice.label),

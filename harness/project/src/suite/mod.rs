@@ -5,15 +5,15 @@ mod grid;
 mod instances;
 mod judge;
 mod matrix;
+mod outline;
 
 pub use declared::Declared;
 pub use matrix::{Axis, Choice, Matrix, fixture_value};
+pub use outline::Outline;
 
 use crate::config::Script;
 use pinproof_core::probe::{FIXTURE_KEY, Probe, Request};
-use pinproof_core::{
-    BOTH_ECHO, BOTH_THROW, Choices, Conclusion, Difference, Error, Examination, Hints, Result, Sides, Suite,
-};
+use pinproof_core::{Choices, Conclusion, Difference, Error, Examination, Hints, Result, Sides, Suite};
 use pinproof_reports::{Class, Grid, Signature, text};
 use pinproof_scratch::build::Executable;
 use serde_json::Value;
@@ -68,19 +68,8 @@ impl ProjectSuite {
         Self { name: script.name.clone().leak(), script, domain }
     }
 
-    /// The matrix that holds listed case number `index`, by its place, and the case's number in it.
-    fn locate(&self, mut index: u64) -> (usize, u64) {
-        let mut is_beyond = |matrix: &&Matrix| index.checked_sub(matrix.size()).map(|rest| index = rest).is_some();
-        (self.domain.matrices().iter().take_while(&mut is_beyond).count(), index)
-    }
-
-    /// Shows each matrix those of these listed cases that it holds, by their numbers in it.
-    fn in_each_matrix<T>(&self, indices: &[u64], show: impl Fn(&Matrix, &[u64]) -> T) -> Vec<T> {
-        let describe = |own: &[u64]| {
-            let within: Vec<u64> = own.iter().map(|index| self.locate(*index).1).collect();
-            show(&self.domain.matrices()[self.locate(own[0]).0], &within)
-        };
-        indices.chunk_by(|a, b| self.locate(*a).0 == self.locate(*b).0).map(describe).collect()
+    pub fn outline(&self) -> Outline {
+        Outline(self.domain.matrices().to_vec())
     }
 }
 
@@ -103,17 +92,16 @@ impl Suite for ProjectSuite {
     }
 
     fn listed_choices(&self, index: u64) -> Vec<u64> {
-        let (place, index) = self.locate(index);
+        let (place, index) = outline::place_of(self.domain.matrices(), index);
         [place as u64].into_iter().chain(self.domain.matrices()[place].choices_of(index)).collect()
     }
 
     fn region(&self, indices: &[u64]) -> Option<String> {
-        let regions = self.in_each_matrix(indices, Matrix::region);
-        (!regions.is_empty()).then(|| regions.join("; "))
+        outline::region(self.domain.matrices(), indices)
     }
 
     fn grids(&self, indices: &[u64]) -> Vec<Grid> {
-        self.in_each_matrix(indices, grid::of)
+        outline::grids(self.domain.matrices(), indices)
     }
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Value {
@@ -183,26 +171,8 @@ impl Suite for ProjectSuite {
         Ok(Examination::of(differences))
     }
 
-    /// A probe that catches its own fault gives the same error on both sides.
     fn conclude(&self, counts: &BTreeMap<String, u64>) -> Conclusion {
-        let thrown = counts.iter().filter_map(|(name, thrown)| {
-            let site = name.strip_suffix(BOTH_THROW)?.strip_suffix(": ")?;
-            Some((site, *thrown, *counts.get(site)?))
-        });
-        let of = |site: &str| if site == OUTPUT { String::new() } else { format!(" of {site}") };
-        let is_echo = |(site, all): (&String, &u64)| counts.get(&format!("{site}: {BOTH_ECHO}")) == Some(all);
-        let failure =
-            counts.iter().any(is_echo).then(|| "the probe gives every case back as it is; fill in its `answer`".into());
-        let mut conclusion = Conclusion { failure, caveats: Vec::new() };
-        for (site, thrown, all) in thrown.filter(|(_, thrown, all)| 2 * thrown > *all) {
-            let told = format!("both sides answer {thrown} of {all} cases{} with an error", of(site));
-            if thrown == all {
-                conclusion.failure = Some(format!("{told}, so the probe is likely broken"))
-            } else {
-                conclusion.caveats.push(told)
-            }
-        }
-        conclusion
+        outline::conclude(counts)
     }
 
     fn kind(&self, case: &Value) -> &'static str {

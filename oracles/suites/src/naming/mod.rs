@@ -95,7 +95,7 @@ fn calls_of(builder: &'static str) -> Vec<Choice> {
         // The finding's site names the builder.
         label: if builder == CANDIDATES { backend.into() } else { format!("{builder}({backend})") },
         value: json!({ "builder": builder, "backend": backend }),
-        group: Some(builder),
+        group: Some(builder.into()),
     };
     if builder.starts_with(CANDIDATES) {
         BACKENDS.map(with_backend).into()
