@@ -103,6 +103,9 @@ pub struct Environment {
     /// The user's own model, if one was named.
     #[serde(default)]
     pub model: Option<Model>,
+    /// Whether the code under test was built with sanitizers, as it is for `fuzz`.
+    #[serde(default)]
+    pub sanitized: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -58,7 +58,7 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
         evidence.gates.push(expected.gate(review, &toolchain, claim.since.as_ref())?);
     }
     evidence.mutants = score.mutants;
-    evidence.asked = (!request.is_single()).then(|| asked(review, claim));
+    evidence.asked = (!request.is_single() && !request.guided).then(|| asked(review, claim));
 
     let seen = seen(review, &checks, &by_gates);
     let moves = sight::moves(review, &seen, &(&review.changed - &seen))?;

@@ -59,7 +59,7 @@ impl FindingFile {
     }
 
     pub fn new(evidence: &Evidence, finding: &Finding) -> Self {
-        let Environment { flags, target, runner, device, config, model, .. } = evidence.environment.clone();
+        let Environment { flags, target, runner, device, config, model, sanitized, .. } = evidence.environment.clone();
         let model =
             model.map(|Model { path, sha256, architecture }| ModelFile { path: path.into(), sha256, architecture });
         Self {
@@ -67,7 +67,7 @@ impl FindingFile {
             base: evidence.base.clone(),
             head: evidence.head.clone(),
             cmake_options: flags,
-            platform: Platform { target, runner, device, model },
+            platform: Platform { target, runner, device, model, sanitized },
             config: config.map(PathBuf::from),
             approved: evidence
                 .gates

@@ -35,6 +35,8 @@ pub struct Audit {
     pub inputs: Vec<PathBuf>,
     pub seed: u64,
     pub budget: Budget,
+    /// Whether a fuzzer makes the cases. The budget's time is then shared by the suites.
+    pub guided: bool,
     pub exact: bool,
     pub approve: Option<String>,
     pub auditor: Option<String>,

@@ -112,7 +112,7 @@ impl Review<'_> {
     }
 
     pub fn blank_evidence(&self, toolchain: &Toolchain) -> Evidence {
-        let Platform { target, runner, device, model } = toolchain.platform.clone();
+        let Platform { target, runner, device, model, sanitized } = toolchain.platform.clone();
         let environment = Environment {
             pinproof: env!("CARGO_PKG_VERSION").into(),
             compiler: toolchain.versions[0].clone(),
@@ -127,6 +127,7 @@ impl Review<'_> {
                 sha256,
                 architecture,
             }),
+            sanitized,
             config: self.policy.path.as_ref().map(|path| path.display().to_string()),
         };
         Evidence {

@@ -60,12 +60,15 @@ impl<'a> Review<'a> {
             self.context.checks.iter().map(|check| (*check, self.suite(*check, toolchain, has_inputs(check.name()))));
         let inspections =
             self.policy.inspections.iter().map(|check| Ok((&**check, self.inspection(&**check, toolchain)?)));
-        let choices = Choices {
+        let mut choices = Choices {
             suites: suites.collect(),
             inspections: inspections.collect::<Result<_>>()?,
             guards: self.guards(),
             gates: self.policy.gates.iter().filter_map(|gate| Some((gate, self.need_of_gate(gate)?))).collect(),
         };
+        if self.request.guided {
+            self.narrow_to_fuzzed(&mut choices);
+        }
         let applies = |choice: &Choice| !matches!(choice, Choice::Idle(report) if matches!(report.status, SuiteStatus::NotApplicable | SuiteStatus::NotSelected));
         let has_own_checks = self.policy.guards.test.is_some()
             || (!self.policy.gates.is_empty() && !self.request.names_suites())
@@ -73,6 +76,7 @@ impl<'a> Review<'a> {
             || choices.inspections.iter().any(|(check, choice)| !check.builds() && applies(choice));
         self.check_use_of_model(&choices)?;
         match self.lacks().first() {
+            Some(lack) if self.request.guided => Err(Error::Usage(lack.clone())),
             Some(lack) if !has_own_checks && self.sides.iter().any(|side| side.fetch_failure.is_some()) => {
                 Err(Error::Usage(lack.clone()))
             }

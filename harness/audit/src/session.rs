@@ -11,6 +11,8 @@ use crate::sides::Tree;
 use crate::traced_reach::{ChangedLines, Reach};
 use crate::{Context, Result};
 use pinproof_core::{Check, Outcome, Plan, Share, UserCase};
+use pinproof_corpora::Store;
+use pinproof_fuzz::Campaign;
 use pinproof_project::suite::ProjectSuite;
 use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};
 use serde_json::Value;
@@ -21,12 +23,15 @@ pub struct Session<'a> {
     pub trees: [&'a Tree; 2],
     pub acceptances: &'a Acceptances,
     pub output: &'a Output,
+    /// How many suites run.
+    pub due: usize,
 }
 
 impl Session<'_> {
     /// Which changed code the run reached. A run with a finding that blocks has shown enough.
     fn trace(&self, check: &dyn Check, plan: &Plan, outcome: &Outcome, probes: &Probes) -> Result<Attempt<Reach>> {
-        if outcome.is_settled(plan.exact) || !check.is_traced() || !self.review.request.leads() {
+        let request = self.review.request;
+        if outcome.is_settled(plan.exact) || !check.is_traced() || !request.leads() || request.guided {
             return Ok(Ok(Ok(Reach::default())));
         }
         let traced = match probes.traced(self.trees[1], check, &self.review.change.in_subject)? {
@@ -50,6 +55,14 @@ impl Session<'_> {
     ) -> Result<Checked> {
         let Review { context: context @ Context { cache, .. }, request, change, changed, .. } = self.review;
         let own = context.project_suite(check);
+        let mut campaign = request.budget.time.filter(|_| request.guided).map(|time| {
+            Campaign::new(
+                Store::at(self.output.corpus()),
+                request.seed,
+                rayon::current_num_threads(),
+                time / self.due as u32,
+            )
+        });
         let result = probes.widening(|probes| {
             let helper = probes.supply_helper(check, self.trees[1])?;
             let sides = match helper.and_then(|()| probes.pair(self.trees, check)) {
@@ -71,13 +84,15 @@ impl Session<'_> {
                 inputs,
                 corpus,
                 accepted: &self.acceptances.for_check(context, check, &sides, probes)?,
+                explored: None,
                 progress: context.progress,
             };
             let started = Instant::now();
-            let outcome = match check.run(&plan) {
-                Ok(outcome) => outcome,
-                Err(error) => return Ok(Ok(Err(error))),
-            };
+            let outcome =
+                match campaign.as_mut().map_or_else(|| check.run(&plan), |campaign| campaign.run(check, &plan)) {
+                    Ok(outcome) => outcome,
+                    Err(error) => return Ok(Ok(Err(error))),
+                };
             let elapsed = started.elapsed();
             let reach = self.trace(check, &plan, &outcome, probes)?;
             Ok(reach.map(|reach| reach.map(|reach| (outcome, reach, elapsed, sides, constants))))

@@ -71,11 +71,11 @@ impl<'a> Suites<'a> {
         if let Some(trees) = trees.as_ref().map(<[_; 2]>::each_ref) {
             probes.build_due(trees, &review.change.in_subject, &mut choices)?;
         }
-        let mut all = Vec::new();
+        let (mut all, due) = (Vec::new(), choices.iter().filter(|(_, choice)| !choice.is_idle()).count());
         for ((check, choice), (corpus, shelf, reused)) in choices.into_iter().zip(plans) {
             let run = || {
                 let trees = trees.as_ref().expect("they are read if a suite is due").each_ref();
-                Session { review, trees, acceptances, output: &claim.output }.run(
+                Session { review, trees, acceptances, output: &claim.output, due }.run(
                     check,
                     inputs_of(check),
                     &corpus,

@@ -1,5 +1,6 @@
 //! The command line.
 
+use crate::fuzz_options::{FUZZ_HELP, FuzzArguments};
 use crate::options::{AttestArguments, AuditArguments, CheckArguments, MutateArguments, VerifyArguments};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
@@ -82,6 +83,9 @@ pub enum Command {
     /// Break each guard in turn, and report the breaks that nothing notices
     #[command(after_help = MUTATE_HELP)]
     Mutate(MutateArguments),
+    /// Search for a while with coverage as the guide, under sanitizers, and save what is found for later audits
+    #[command(after_help = FUZZ_HELP)]
+    Fuzz(FuzzArguments),
     /// Join the shards of a run, and give its verdict
     #[command(after_help = MERGE_HELP)]
     Merge {

@@ -3,6 +3,7 @@
 mod answers;
 mod arguments;
 mod dispatch;
+mod fuzz_options;
 mod options;
 mod progress;
 
@@ -23,11 +24,20 @@ const EXIT_NO_VERDICT: u8 = 2;
 /// Schemas and grammars are read recursively, and users nest them deeply.
 const STACK_BYTES: usize = 64 << 20;
 
+// libFuzzer's archive has its own `memcmp` and `strcmp`, which would slow every command. Named here, libc's come first.
+#[expect(unsafe_code, reason = "it declares nothing")]
+#[link(name = "c")]
+unsafe extern "C" {}
+
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     if let Some((_, words)) = words.split_first().filter(|(first, _)| *first == hooks::COMMAND) {
         let ended = hooks::stand_in(words).inspect_err(|cause| _ = writeln!(io::stderr(), "pinproof: {cause}"));
         return ended.unwrap_or(EXIT_NO_VERDICT).into();
+    }
+    if words == [pinproof_fuzz::WORKER_COMMAND] {
+        let _ = writeln!(io::stderr(), "error: {}", pinproof_fuzz::work(pinproof_suites::ALL));
+        return EXIT_NO_VERDICT.into();
     }
     let arguments = Arguments::parse();
     // A closed pipe must not turn a verdict's exit code into another.
@@ -72,6 +82,11 @@ fn run(arguments: &Arguments) -> Result<Answer> {
             let (request, mutation) = options.request()?;
             let claim = request.claim_output("mutate")?;
             verdict(in_context(arguments, |context| Ok(pinproof_audit::mutate(context, &request, &mutation, &claim)?))?)
+        }
+        Command::Fuzz(options) => {
+            let request = options.request()?;
+            let claim = request.claim_output("fuzz")?;
+            verdict(in_context(arguments, |context| Ok(pinproof_audit::fuzz(context, &request, &claim)?))?)
         }
         Command::Merge { shards, out } => {
             let merge = Merge::claim(shards, out.as_deref())?;

@@ -168,7 +168,7 @@ fn sharded(request: Audit, shard: Option<Shard>) -> Audit {
 }
 
 #[derive(Args)]
-struct RunArguments {
+pub struct RunArguments {
     /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, abi, pins, guards, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
@@ -178,9 +178,9 @@ struct RunArguments {
     /// The project's suites, in place of those in the trees
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Chooses the generated cases
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Chooses the generated cases [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Generated cases for each suite [default: the suite's own number]
     #[arg(long, value_name = "N")]
     cases: Option<NonZeroU64>,
@@ -212,7 +212,7 @@ struct RunArguments {
 
 impl RunArguments {
     /// `is_for_kernels` if an option was given that only that suite reads.
-    fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
+    pub fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
         let device = self.device.clone().filter(|device| !device.eq_ignore_ascii_case("cpu"));
         let is_for_kernels = is_for_kernels || !self.op.is_empty() || device.is_some();
         let (guards, named): (Vec<String>, _) =
@@ -235,12 +235,18 @@ impl RunArguments {
             selection,
             guards: !guards.is_empty(),
             inputs: self.inputs.clone(),
-            seed: self.seed,
+            seed: self.seed.unwrap_or(0),
             budget: Budget { cases: self.cases.map(u64::from), time: self.time, shard: None },
+            guided: false,
             exact: false,
             approve: None,
             cmake_args: self.cmake_arg.clone(),
-            platform: Platform { target: self.target.clone(), runner: self.runner.clone(), device, model: None },
+            platform: Platform {
+                target: self.target.clone(),
+                runner: self.runner.clone(),
+                device,
+                ..Platform::default()
+            },
             model: self.model.clone(),
             ops: self.op.iter().map(|op| op.name().into()).collect(),
             config: self.config.clone(),

@@ -1,10 +1,11 @@
 //! A check turns two trees into findings. This is all that an audit knows of a suite.
 
-use crate::{Narrator, Result, Samples, Suite, Tally, run};
+use crate::{Explored, Explorer, Narrator, Result, Samples, Suite, Tally, run};
 use pinproof_reports::{Finding, Shard};
 use pinproof_scratch::ContentId;
 use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -38,6 +39,7 @@ pub struct UserCase {
 }
 
 /// Findings that were accepted between one pair of trees.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Accepted {
     pub ids: BTreeSet<String>,
     /// The probes of that pair, or `None` if they are built from the same files as today's.
@@ -60,6 +62,8 @@ pub struct Plan<'a> {
     /// Cases that were saved because they show what the generated ones miss.
     pub corpus: &'a [Value],
     pub accepted: &'a [Accepted],
+    /// What a fuzzer has found beforehand.
+    pub explored: Option<&'a Explored>,
     pub progress: &'a dyn Progress,
 }
 
@@ -115,6 +119,11 @@ pub trait Check: Narrator + Sync {
     /// The cases that `run` would run, and more like them.
     fn samples<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Samples + 'a>>;
 
+    fn is_fuzzed(&self) -> bool;
+
+    /// Runs the cases whose choices a fuzzer makes.
+    fn explorer<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Explorer + 'a>>;
+
     /// What is wrong with a saved case.
     fn flaw_of(&self, case: &Value) -> Option<String>;
 
@@ -166,6 +175,14 @@ impl<S: Suite> Check for S {
 
     fn samples<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Samples + 'a>> {
         Ok(Box::new(run::Run::new(self, plan)?))
+    }
+
+    fn is_fuzzed(&self) -> bool {
+        S::IS_FUZZED
+    }
+
+    fn explorer<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn Explorer + 'a>> {
+        Ok(Box::new(run::Exploring::new(run::Run::new(self, plan)?)))
     }
 
     fn flaw_of(&self, case: &Value) -> Option<String> {

@@ -39,6 +39,7 @@ impl Hints {
         let usual = choices.pick(usual);
         let fits = |value: f64| value.fract() == 0.0 && (3.0..=most.into()).contains(&value);
         let changed = choices.maybe(40, |choices| self.constant(choices, fits)).flatten();
-        changed.map_or(usual, |value| value as u32).saturating_add_signed(choices.pick(&[0, 1, -1]))
+        let near = changed.map_or(usual, |value| value as u32).saturating_add_signed(choices.pick(&[0, 1, -1]));
+        choices.or_any(near, 3.min(most)..=most)
     }
 }

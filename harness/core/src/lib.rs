@@ -12,10 +12,10 @@ mod strategy;
 mod suite;
 
 pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, Share, UserCase};
-pub use choices::{Choices, Tape};
+pub use choices::{Choices, Slot, SlotKind, Tape};
 pub use hints::Hints;
 pub use inspection::{Inspected, Inspection, Need, Scene};
-pub use run::{FEATURE, Narrator, Sample, Samples, Tally, new_finding};
+pub use run::{Explored, Explorer, FEATURE, Lead, Narrator, Sample, Samples, Screening, Tally, new_finding};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};

@@ -5,7 +5,7 @@ use crate::{Choices, Hints, Result};
 use pinproof_reports::{Class, Grid, Observation, Signature};
 use pinproof_scratch::build::{Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
@@ -26,6 +26,8 @@ pub trait Suite: Sync {
     const REPEATS_CASES: bool = false;
     /// Whether its files hold so much other code that a change counts as examined only where it is seen to run.
     const IS_TRACED: bool = false;
+    /// Whether `fuzz` runs it.
+    const IS_FUZZED: bool = false;
 
     fn name(&self) -> &'static str;
 
@@ -167,7 +169,7 @@ impl<'a> Sides<'a> {
 }
 
 /// One way in which the sides differ, or break a reference together.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference<Case> {
     pub signature: Signature,
     pub class: Class,

@@ -119,6 +119,7 @@ fn run_on(sides: &[Executable; 2]) -> Result<Outcome> {
         inputs: &[],
         corpus: &[],
         accepted: &[],
+        explored: None,
         progress: &(),
     })
 }

@@ -8,7 +8,7 @@ mod environment;
 mod group;
 mod limits;
 
-pub use bounded::{Ended, Family, Usage};
+pub use bounded::{Ended, Family, Usage, cpu_so_far};
 pub use environment::project_environment;
 pub use group::{Group, stop_on_signal};
 pub use limits::{Limits, obeying_modes};

@@ -69,6 +69,7 @@ impl Prepared {
                 scratch: cache.run_folder().into(),
                 hidden: vec![(copy.top.clone(), "<tree>"), (copy.temporary.clone(), "<tmp>")],
             }),
+            sanitizer: None,
             inputs: ContentId::of_value(&(script.id, own)),
             read: BTreeSet::new(),
             examined: BTreeSet::new(),

@@ -130,6 +130,7 @@ pub fn compare() {
             ops: &[],
             inputs: &[],
             accepted: &[],
+            explored: None,
             progress: &(),
         };
         let timed = |script: String| place.shell(&script).trim().parse::<f64>().unwrap();

@@ -8,14 +8,16 @@ mod fixtures;
 mod lines;
 mod process;
 mod reply;
+mod reports;
 
 pub use fixtures::FIXTURE_KEY;
 pub use reply::{Ending, Reply};
+pub(crate) use reports::function_of;
 
 use crate::{Result, digest};
 use borsh::BorshSerialize;
 use lines::LineProbe;
-use pinproof_scratch::build::Executable;
+use pinproof_scratch::build::{Executable, Sanitizer};
 use pinproof_scratch::fixture::Fixture;
 use process::Process;
 use std::collections::{BTreeSet, HashMap};
@@ -23,8 +25,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The files that every C++ probe is built with.
-pub const SERVER_FILES: [(&str, &str); 2] =
-    [("probe.h", include_str!("probe.h")), ("server.cpp", include_str!("server.cpp"))];
+pub const SERVER_FILES: [(&str, &str); 4] = [
+    ("probe.h", include_str!("probe.h")),
+    ("server.cpp", include_str!("server.cpp")),
+    ("feedback.h", include_str!("feedback.h")),
+    ("sanitizers.h", include_str!("sanitizers.h")),
+];
 
 /// Searching keeps limits short, because hangs dominate its cost. Confirming multiplies them by this.
 const PATIENCE: u32 = 20;
@@ -56,6 +62,11 @@ impl Request {
         let parse = |bytes| serde_json::from_slice::<serde_json::Value>(bytes).ok();
         self.bytes.len() == reply.payload.len()
             && parse(&self.bytes).is_some_and(|own| Some(own) == parse(&reply.payload))
+    }
+
+    /// Equal for requests that ask the same.
+    pub fn digest(&self) -> u64 {
+        digest(&self.bytes)
     }
 
     fn text(&self) -> std::borrow::Cow<'_, str> {
@@ -126,7 +137,9 @@ impl Probe {
     /// Asks in one exchange, which costs far less than one for each request.
     pub fn ask_all(&mut self, requests: &[Request]) -> Result<Vec<Reply>> {
         let emulation = if self.executable.runner.is_empty() { 1 } else { RUNNER_SLOWDOWN };
-        let factor = emulation * if self.is_patient { PATIENCE } else { 1 };
+        let factor = emulation
+            * self.executable.sanitizer.map_or(1, Sanitizer::slowdown)
+            * if self.is_patient { PATIENCE } else { 1 };
         let replies = match self.process()? {
             Running::Ours(process) => process.exchange(requests, factor).inspect_err(|_| self.process = None)?,
             Running::Projects(probe) => probe.exchange(requests)?,

@@ -1,10 +1,10 @@
 //! A running probe and the frames that it speaks.
 
-use super::{Ending, Reply, Request};
+use super::{Ending, Reply, Request, reports};
 use crate::{Error, Result};
 use borsh::{BorshDeserialize, BorshSerialize};
 use pinproof_process::{Group, Limits, confined};
-use pinproof_scratch::build::Executable;
+use pinproof_scratch::build::{Executable, Symbols};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
@@ -40,6 +40,8 @@ pub struct Process {
     replies: BufReader<ChildStdout>,
     log: File,
     program: PathBuf,
+    /// Read at a sanitizer's first report.
+    symbols: Option<Box<Symbols>>,
     /// Whether the current worker has served a request.
     is_used: bool,
     pub features: BTreeSet<String>,
@@ -59,7 +61,8 @@ impl Process {
         let mut group = Group::spawn(&mut command).map_err(|cause| Error::Probe(cause.to_string()))?;
         let (Some(requests), Some(replies), _) = group.take_pipes() else { unreachable!("both were asked for") };
         let (replies, program) = (BufReader::with_capacity(1 << 16, replies), executable.path.clone());
-        let mut process = Self { group, requests, replies, log, program, is_used: false, features: BTreeSet::new() };
+        let mut process =
+            Self { group, requests, replies, log, program, symbols: None, is_used: false, features: BTreeSet::new() };
         process.features = process.read_frame()?.detail.split_whitespace().map(str::to_owned).collect();
         process.log.set_len(0)?;
         Ok(process)
@@ -80,7 +83,7 @@ impl Process {
                 let ending = match status {
                     Status::Returned => Ending::Returned,
                     Status::Threw => Ending::Threw(detail),
-                    Status::Crashed => Ending::Crashed(detail),
+                    Status::Crashed => Ending::Crashed(self.named(detail)),
                     Status::Exhausted => Ending::Exhausted,
                     Status::Unbuilt | Status::Ready => return Err(Error::Probe("it answered out of turn".into())),
                 };
@@ -93,6 +96,16 @@ impl Process {
             }
         }
         Ok(replies)
+    }
+
+    /// The cause of a crash, without the addresses of a sanitizer's report.
+    fn named(&mut self, cause: String) -> String {
+        let Some(report) = cause.strip_prefix(reports::MARK) else { return cause };
+        self.symbols = self.symbols.take().or_else(|| Symbols::of(&self.program).ok().map(Box::new));
+        let (outcome, stacks) = reports::read(report, self.symbols.as_deref());
+        // The log is a courtesy, which a full disk may withhold.
+        let _ = self.log.write_all(stacks.as_bytes());
+        outcome
     }
 
     pub fn replace_worker(&mut self) -> Result<()> {

@@ -47,6 +47,10 @@ impl Reply {
         Self { ending, payload, was_slow: false }
     }
 
+    pub(crate) fn was_slow(&self) -> bool {
+        self.was_slow
+    }
+
     pub fn same_as(&self, other: &Self) -> bool {
         self.ending == other.ending && self.payload == other.payload
     }

@@ -3,6 +3,11 @@
 // that a dead worker left.
 #include "probe.h"
 
+#ifdef PINPROOF_SANITIZED
+#include "feedback.h"
+#include "sanitizers.h"
+#endif
+
 #include <cxxabi.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -43,7 +48,7 @@ struct outbox {
     size_t frame;  // where the open frame starts
     size_t size;
     uint32_t cpu_micros;
-    char cause[32];  // of a death that the worker chose
+    char cause[1024];  // of a death that the worker chose
     char bytes[reply_bytes + detail_bytes];
 };
 
@@ -162,6 +167,25 @@ std::string exception_class() {
     return name.substr(name.rfind(':') + 1);
 }
 
+#ifdef PINPROOF_SANITIZED
+static_assert(sizeof outbox::cause >= sanitizers::cause_bytes);
+
+// While one lives, what the subject does is a request's doing.
+struct watch {
+    watch() {
+        feedback::begin();
+        sanitizers::cause = box->cause;
+    }
+
+    ~watch() {
+        sanitizers::cause = nullptr;
+        feedback::end();
+    }
+};
+#else
+struct watch {};
+#endif
+
 void serve_batch(reader batch) {
     for (uint64_t before = cpu_micros(); !batch.done();) {
         const uint32_t limit = batch.u32();
@@ -173,6 +197,7 @@ void serve_batch(reader batch) {
         open_frame();
         box->state = outbox::serving;
         try {
+            [[maybe_unused]] const watch watched;
             serve(request);
         } catch (const std::exception & error) {
             thrown = exception_class();
@@ -197,6 +222,9 @@ void serve_batch(reader batch) {
 }
 
 [[noreturn]] void work() {
+#ifdef PINPROOF_SANITIZED
+    memory_bytes = sanitizers::start_worker(memory_bytes, exhaust);
+#endif
     const rlimit memory = {memory_bytes, memory_bytes};
     setrlimit(RLIMIT_DATA, &memory);
     // A subject that swallowed bad_alloc would turn running out of memory into a refusal.
@@ -278,6 +306,9 @@ void write_bytes(const void * data, size_t size) {
 
 int main(int count, char ** arguments) {
     using namespace pinproof;
+#ifdef PINPROOF_SANITIZED
+    feedback::open_file();
+#endif
     announce(status::ready, start({arguments + 1, arguments + count}).c_str());
     alarm(0);
     const rlimit log = {log_bytes, log_bytes};

@@ -1,7 +1,7 @@
 //! The probes that one thread works with, and what can be asked of them about one case.
 
 use super::groups::Cover;
-use crate::probe::{Ending, Probe, Reply, Request};
+use crate::probe::{Ending, Probe, Reply, Request, function_of};
 use crate::suite::finding_id;
 use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
 use pinproof_reports::{Class, Observation, Signature};
@@ -77,6 +77,13 @@ impl<'a, S: Suite> Bench<'a, S> {
             Result::Ok((base, head))
         })?;
         Ok(base.into_iter().zip(head).map(<[Reply; 2]>::from).collect())
+    }
+
+    /// The replies to one screening request. A program that is on both sides is asked only as head.
+    pub fn screen_each_program(&mut self, request: &Request) -> Result<[Reply; 2]> {
+        let [base, head] = &mut self.today;
+        let reply = head.ask(request)?;
+        Ok([if base.is_same_program_as(head) { reply.clone() } else { base.ask(request)? }, reply])
     }
 
     /// `screened` holds the replies to the case's screening request, if it has been asked.
@@ -189,6 +196,12 @@ fn examine<S: Suite>(suite: &S, case: &S::Case, mut sides: Sides) -> Result<Exam
                 case.clone(),
                 replies.each_ref().map(observe),
             ));
+        }
+    }
+    // A sanitizer knows the site better than a suite does, so one report is one finding however it is reached.
+    for Difference { signature, .. } in &mut examination.differences {
+        if let Some(function) = function_of(&signature.head).or(function_of(&signature.base)) {
+            *signature = Signature::new("sanitizer", function, &signature.base, &signature.head);
         }
     }
     Ok(examination)

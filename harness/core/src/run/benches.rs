@@ -18,6 +18,11 @@ impl<'a, S: Suite> Benches<'a, S> {
         Self { idle: Mutex::new((0..count).map(|_| first.twin()).collect()), returned: Condvar::new() }
     }
 
+    /// Stops the probes of the idle benches. They start again when they are used.
+    pub fn retire(&self) {
+        self.idle.lock().expect("no panics under the lock").iter_mut().for_each(|bench| *bench = bench.twin());
+    }
+
     pub fn with<T>(&self, work: impl FnOnce(&mut Bench<'a, S>) -> Result<T>) -> Result<T> {
         let idle =
             self.returned.wait_while(self.idle.lock().expect("no panics under the lock"), |idle| idle.is_empty());

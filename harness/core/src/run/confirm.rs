@@ -5,7 +5,7 @@ use super::groups::{Cover, Example, Group};
 use super::tally::Cause;
 use super::{Run, to_finding, to_json};
 
-use crate::{Choices, Result, Shrinker, Suite};
+use crate::{Result, Shrinker, Suite};
 use pinproof_reports::{Class, Finding};
 
 pub const OTHERS_SHOWN: usize = 7;
@@ -56,7 +56,7 @@ impl<S: Suite> Run<'_, S> {
         bench.refresh(false)?;
         while attempts + (bench.exhaustions() - hangs_before) * HANG_COST < budget {
             let Some((case, tape)) = shrinker.propose(|values| {
-                let mut choices = Choices::replaying(values);
+                let mut choices = self.replaying(example.index, values);
                 (self.suite.generate(&mut choices, &self.hints), choices.into_tape())
             }) else {
                 break;

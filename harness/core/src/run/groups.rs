@@ -134,6 +134,13 @@ impl<Case> Groups<Case> {
         }
     }
 
+    /// Adds an example that stands for `count` cases.
+    pub fn add_found_by(&mut self, count: u64, key: (Class, Cover), example: Example<Case>) {
+        let group = self.entry(example.difference.signature.clone());
+        group.count += count;
+        group.keep(key, [example]);
+    }
+
     pub fn merge(&mut self, other: Self) {
         for (signature, other) in other.0 {
             let group = self.entry(signature);

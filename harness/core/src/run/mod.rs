@@ -3,15 +3,19 @@
 mod bench;
 mod benches;
 mod confirm;
+mod explore;
 mod features;
 mod groups;
+mod leads;
 mod rehearse;
 mod samples;
 mod search;
 mod tally;
 mod totals;
 
+pub use explore::{Explorer, Exploring, Screening};
 pub use features::CHECK as FEATURE;
+pub use leads::{Explored, Lead};
 pub use samples::{Sample, Samples};
 pub use tally::{Narrator, Tally};
 
@@ -31,6 +35,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How many numbered cases, after the given ones, tell whether two shards have the same generator.
 const CASES_FINGERPRINTED: u64 = 64;
+const JUDGED: &str = "judged against the references";
 
 /// What every stage of a run shares.
 pub struct Run<'a, S: Suite> {
@@ -47,7 +52,7 @@ pub struct Run<'a, S: Suite> {
 pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let run = Run::new(suite, plan)?;
     let canary = run.benches.with(Bench::failed_canary)?;
-    let searched = run.search()?;
+    let searched = run.with_explored(run.search()?)?;
     let mut features = features::findings(suite.name(), &run.offered);
     for finding in &mut features {
         finding.accepted = plan.has_acceptance_of(&finding.id);

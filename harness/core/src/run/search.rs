@@ -127,6 +127,9 @@ impl<S: Suite> Run<'_, S> {
 
     /// Each of the user's cases is a batch of its own.
     pub(super) fn batch_around(&self, index: u64) -> Range<u64> {
+        if let Some(batch) = self.fuzzed_batch(index) {
+            return batch;
+        }
         match index.checked_sub(self.inputs.len() as u64) {
             None => index..index + 1,
             Some(number) => index - number % S::BATCH..index - number % S::BATCH + S::BATCH,
@@ -135,6 +138,9 @@ impl<S: Suite> Run<'_, S> {
 
     /// Case number `index`, with its tape if it is generated.
     pub(super) fn case(&self, index: u64) -> (S::Case, Option<Tape>) {
+        if let Some(fuzzed) = self.fuzzed_case(index) {
+            return fuzzed;
+        }
         match index.checked_sub(self.inputs.len() as u64) {
             None => (self.inputs[index as usize].clone(), None),
             Some(number) => {
@@ -188,7 +194,7 @@ impl<S: Suite> Run<'_, S> {
             let examination = bench.examine(case, Some(screened))?;
             let is_compared = examination.compared && exhausted < 2;
             searched.totals.compared += u64::from(is_compared);
-            searched.totals.count("judged against the references", u64::from(is_compared));
+            searched.totals.count(super::JUDGED, u64::from(is_compared));
             hangs.extend((!examination.compared && exhausted < 2).then_some(None));
             if file.is_some() && !is_compared {
                 searched.totals.count(INPUTS_NOT_COMPARED, 1);

@@ -74,6 +74,7 @@ impl<'a> Suite<'a> {
             inputs,
             corpus: &[],
             accepted: &[],
+            explored: None,
             progress: &(),
         };
         let samples = self.check.samples(&plan)?;

@@ -49,7 +49,8 @@ impl<'a> Project<'a> {
         if !tree.files.has("CMakeLists.txt") {
             return Ok(project);
         }
-        let key = ("configuration", toolchain, configuration_id(&tree.files, |path| tree.read_text(path, cache)));
+        let kind = if toolchain.platform.sanitized { "sanitized configuration" } else { "configuration" };
+        let key = (kind, toolchain, configuration_id(&tree.files, |path| tree.read_text(path, cache)));
         let _lock = cache.lock(&key)?;
         let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
         let configuration = match cache.recall(&key).filter(is_whole) {
@@ -73,6 +74,7 @@ impl<'a> Project<'a> {
         if let Some(architecture) = self.toolchain.platform.foreign_architecture() {
             command.extend(["-DCMAKE_SYSTEM_NAME=Linux".into(), format!("-DCMAKE_SYSTEM_PROCESSOR={architecture}")]);
         }
+        command.extend(self.toolchain.platform.sanitized.then(|| super::sanitize::WITHOUT_OPENMP.into()));
         command.extend(self.toolchain.cmake_options.iter().chain(options).cloned());
         // Without ninja, CMake's complaint would read as a fault of the subject.
         self.run(&["ninja".into(), "--version".into()])?;

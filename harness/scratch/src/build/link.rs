@@ -3,7 +3,7 @@
 //! Each symbol that the part lacks is defined inside a guard page. A call or a read faults there,
 //! and the probe reports the symbol, so that the build can be widened.
 
-use super::{PROBE, Project, Recipe, Unit, compile, failure};
+use super::{PROBE, Project, Recipe, Sanitizer, Unit, compile, failure};
 use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
@@ -29,7 +29,8 @@ pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result
         command.extend(inputs.map(|id| cache.blob_path(id).to_string_lossy().into_owned()));
         command.extend(["-Wl,--start-group".to_owned()].into_iter().chain(libraries.iter().cloned()));
         command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined".into());
-        command.extend([form, "-pthread", "-fopenmp", "-ldl"].map(String::from));
+        let runtime = recipe.sanitizer.map_or("-fopenmp", Sanitizer::flag);
+        command.extend([form, "-pthread", runtime, "-ldl"].map(String::from));
         // An emulator then needs no copy of the target's libraries.
         let is_static = project.toolchain.is_cross() && libraries.iter().all(|path| path.ends_with(".a"));
         command.extend(is_static.then(|| "-static".to_owned()));

@@ -9,6 +9,7 @@ mod generated;
 mod inputs;
 mod link;
 mod platform;
+mod sanitize;
 mod shared;
 mod toolchain;
 mod trace;
@@ -18,6 +19,7 @@ pub use compile::normalized;
 pub use configure::{Project, configuration_id, is_build_file};
 pub use inputs::Inputs;
 pub use platform::{ModelFile, Platform};
+pub use sanitize::{Sanitizer, SourcePlace, Symbols};
 pub use shared::Linkage;
 pub use toolchain::{HOST, Toolchain};
 pub use trace::{Function, Line, Traced};
@@ -25,6 +27,8 @@ pub use trace::{Function, Line, Traced};
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use compile::Object;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -74,6 +78,10 @@ pub struct Recipe {
     pub variant: Option<String>,
     /// Link it with its symbols and line table, and to run at the addresses that they give.
     pub keeps_addresses: bool,
+    /// A sanitized build looks for races in it, and not for bad addresses.
+    pub is_threaded: bool,
+    /// Set by the build, on a platform that is sanitized.
+    pub sanitizer: Option<Sanitizer>,
     /// Files of ours that the probe is given as arguments.
     pub arguments: Vec<&'static str>,
     pub environment: Vec<(&'static str, OsString)>,
@@ -92,7 +100,7 @@ pub struct LineProtocol {
 }
 
 /// A probe that is ready to start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Executable {
     pub path: PathBuf,
     /// The command to start it with; empty to start it directly.
@@ -100,7 +108,9 @@ pub struct Executable {
     pub arguments: Vec<PathBuf>,
     pub environment: Vec<(String, OsString)>,
     /// For a project's own probe. Ours speak in frames.
+    #[serde(skip)]
     pub lines: Option<LineProtocol>,
+    pub sanitizer: Option<Sanitizer>,
     /// A temporary folder to run it in.
     pub folder: PathBuf,
     /// A hash of the subject's files and flags that went into it, build files included.
@@ -116,6 +126,10 @@ pub fn build_all(
     requests: &[(&Project, &Recipe)],
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Vec<Result<Executable>> {
+    let recipes = Vec::from_iter(requests.iter().map(|(project, recipe)| {
+        if project.toolchain.platform.sanitized { Cow::Owned(recipe.sanitized()) } else { Cow::Borrowed(*recipe) }
+    }));
+    let requests = &Vec::from_iter(requests.iter().zip(&recipes).map(|((project, _), recipe)| (*project, &**recipe)));
     let prepared: Vec<Result<()>> = requests.iter().map(|(project, recipe)| project.add_files(&recipe.files)).collect();
     let jobs = schedule(requests);
     let (done, broken) = (Mutex::new(0), Mutex::new(HashSet::new()));
@@ -171,6 +185,7 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
         arguments: arguments.chain(plugins.into_iter().map(|id| project.cache.blob_path(id))).collect(),
         environment: recipe.environment.iter().map(|(name, value)| ((*name).into(), value.clone())).collect(),
         lines: None,
+        sanitizer: recipe.sanitizer,
         folder: project.cache.run_folder().to_owned(),
         inputs,
         read,

@@ -16,6 +16,8 @@ pub struct Platform {
     /// The subject's name for an accelerator.
     pub device: Option<String>,
     pub model: Option<ModelFile>,
+    /// Whether the code under test is built with clang's sanitizers.
+    pub sanitized: bool,
 }
 
 /// A model of the user's. It is too large for the cache, so probes read it where it is.

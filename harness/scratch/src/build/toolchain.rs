@@ -63,6 +63,11 @@ impl Toolchain {
 
 /// The program and its version.
 fn compiler(is_cxx: bool, platform: &Platform) -> Result<(String, String)> {
+    if platform.sanitized {
+        let [cxx, c] = super::sanitize::compilers()?;
+        let program = if is_cxx { cxx } else { c };
+        return first_line(&program, "--version").map(|version| (program, version));
+    }
     let named = platform.target.as_deref().unwrap_or(HOST);
     // Debian's triples leave out the vendor.
     let target = match named.split('-').collect::<Vec<_>>()[..] {

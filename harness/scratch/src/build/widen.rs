@@ -41,7 +41,7 @@ impl Recipe {
 }
 
 /// The qualified name in a symbol, without parameters, template arguments or ABI tags.
-fn plain_name(symbol: &str) -> String {
+pub(super) fn plain_name(symbol: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let demangled =
         cpp_demangle::Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle_with_options(&options).ok());

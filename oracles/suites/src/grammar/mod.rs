@@ -38,6 +38,7 @@ impl Suite for Grammar {
     type Case = Case;
 
     const BATCH: u64 = 50;
+    const IS_FUZZED: bool = true;
 
     fn name(&self) -> &'static str {
         "grammar"

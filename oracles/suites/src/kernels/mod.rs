@@ -42,6 +42,7 @@ impl Suite for Kernels {
     type Case = Case;
 
     const BATCH: u64 = 100;
+    const IS_FUZZED: bool = true;
     const REPEATS_CASES: bool = true;
     const IS_TRACED: bool = true;
 
@@ -61,7 +62,7 @@ impl Suite for Kernels {
         let mut build = ProbeBuild::bare(project, &[PROBE_FILES, REFERENCE_FILES].concat());
         REFERENCE_FILES.iter().filter(|(name, _)| name.ends_with(".c")).for_each(|(name, _)| build.reference(name));
         build.ggml("kernels.cpp")?;
-        Ok(build.finish())
+        Ok(Recipe { is_threaded: true, ..build.finish() })
     }
 
     fn generate(&self, choices: &mut Choices, hints: &Hints) -> Case {

@@ -16,6 +16,7 @@ impl Suite for Loader {
     type Case = Scene;
 
     const BATCH: u64 = 100;
+    const IS_FUZZED: bool = true;
     const IS_TRACED: bool = true;
 
     fn name(&self) -> &'static str {

@@ -59,7 +59,8 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         0 => {
             let fewest = usize::from(!choices.chance(6));
             let value = |choices: &mut Choices| {
-                Real(if choices.chance(1) { choices.pick(HOSTILE) } else { choices.pick(VALUES) })
+                let usual = if choices.chance(1) { choices.pick(HOSTILE) } else { choices.pick(VALUES) };
+                Real(choices.or_any_real(usual, -200.0..=200.0))
             };
             return Logits::Given(choices.list(fewest..=8, 75, value));
         }
@@ -73,6 +74,7 @@ fn logits(choices: &mut Choices, hints: &Hints) -> Logits {
         // Five have the probability below which infill drops a token.
         _ => return Logits::Given(vec![Real(0.0); choices.pick(&[2, 4, 8, 16, 5])]),
     };
+    let count = choices.or_any(count, 1..=5000);
     let shapes = [
         Shape::Normal,
         Shape::Equal,

@@ -6,12 +6,14 @@ use pinproof_llama::vocabulary::Token;
 
 /// Few distinct tokens, often as a repeated phrase with a break near its end: what the repetition penalties look for.
 pub fn history(choices: &mut Choices) -> Vec<u32> {
-    let phrase = choices.list(1..=6, 60, |choices| choices.pick(&[0, 1, 2, 3, 0, 1, 12]));
+    let last_word = Token::END.id() - 1;
+    let phrase = choices.list(1..=6, 60, |choices| choices.pick_or_any(&[0, 1, 2, 3, 0, 1, 12], 0..=last_word));
     let length = choices.span(|choices| match choices.weighted(&[50, 42, 8]) {
         0 => phrase.len() as u32,
         1 => choices.range(2..=14),
         _ => choices.range(60..=150),
     });
+    let length = choices.or_any(length, 1..=300);
     let mut tokens: Vec<u32> = phrase.into_iter().cycle().take(length as usize).collect();
     if let Some(place) = choices.maybe(40, |choices| choices.range(0..=4) as usize) {
         tokens.insert(tokens.len().saturating_sub(place), choices.range(0..=3));

@@ -48,6 +48,7 @@ impl Suite for Sampler {
     type Case = Case;
 
     const BATCH: u64 = 200;
+    const IS_FUZZED: bool = true;
 
     fn name(&self) -> &'static str {
         "sampler"

@@ -25,11 +25,13 @@ pub struct Parameters<'a> {
 const WHOLE_TEXT_IDS: u32 = 48;
 /// Infill compares every pair of candidates.
 const INFILL_CANDIDATES: u32 = 40;
+/// A sampler allocates its whole window.
+const LONGEST_WINDOW: i32 = 100_000;
 
 impl Parameters<'_> {
     /// Mostly a value that people use; else one at an edge, anywhere up to `most`, or from the changed lines.
     fn real(&self, choices: &mut Choices, usual: &[f32], edges: &[f32], most: f32) -> Real {
-        Real(choices.span(|choices| match choices.weighted(&[60, 15, 20, 5]) {
+        let drawn = choices.span(|choices| match choices.weighted(&[60, 15, 20, 5]) {
             0 => choices.pick(usual),
             1 => choices.pick(edges),
             2 => most * choices.range(0..=1000) as f32 / 1000.0,
@@ -40,7 +42,8 @@ impl Parameters<'_> {
                     .map_or(usual[0], |value| value as f32);
                 choices.pick(&[value, value.next_down(), value.next_up()])
             }
-        }))
+        });
+        Real(choices.or_any_real(drawn, -most..=4.0 * most))
     }
 
     /// Halves and quarters are sums that equal logits reach exactly.
@@ -70,37 +73,43 @@ impl Parameters<'_> {
 
     /// A number of candidates: small, near their count, or near a size where sorting changes its method.
     pub fn size(&self, choices: &mut Choices) -> i32 {
-        choices.span(|choices| match choices.weighted(&[35, 25, 20, 12, 8]) {
+        let size = choices.span(|choices| match choices.weighted(&[35, 25, 20, 12, 8]) {
             0 => choices.range(1..=4) as i32,
             1 => choices.range(1..=self.candidates.max(1)) as i32,
             2 => self.candidates as i32 + choices.pick(&[0, -1, 1]),
             3 => self.hints.threshold(choices, 5000, &[40, 128, 256]) as i32,
             _ => choices.pick(&[0, -1, i32::MAX]),
-        })
+        });
+        choices.or_any(size, -1..=i32::MAX)
     }
 
     pub fn min_keep(&self, choices: &mut Choices) -> u32 {
-        choices.maybe(40, |choices| self.size(choices).unsigned_abs()).unwrap_or(0)
+        let usual = choices.maybe(40, |choices| self.size(choices).unsigned_abs()).unwrap_or(0);
+        choices.or_any(usual, 0..=i32::MAX as u32)
     }
 
     pub fn window(&self, choices: &mut Choices) -> i32 {
-        choices.span(|choices| match choices.weighted(&[30, 50, 12, 8]) {
+        let window = choices.span(|choices| match choices.weighted(&[30, 50, 12, 8]) {
             0 => 64,
             1 => choices.range(1..=12) as i32,
             2 => choices.pick(&[0, -1]),
             _ => self.hints.threshold(choices, 300, &[32, 64, 128]) as i32,
-        })
+        });
+        choices.or_any(window, -1..=LONGEST_WINDOW)
     }
 
     /// Never 0xFFFFFFFF, which asks for a random seed.
     pub fn seed(&self, choices: &mut Choices) -> u32 {
-        choices.span(|choices| if choices.chance(10) { choices.range(0..=u32::MAX - 1) } else { choices.range(0..=20) })
+        let seed = choices
+            .span(|choices| if choices.chance(10) { choices.range(0..=u32::MAX - 1) } else { choices.range(0..=20) });
+        choices.or_any(seed, 0..=u32::MAX - 1)
     }
 
     pub fn biases(&self, choices: &mut Choices) -> Vec<(i32, Real)> {
         choices.list(0..=4, 65, |choices| {
             let token = if choices.chance(25) { self.size(choices) } else { choices.range(0..=3) as i32 };
-            (token, Real(choices.pick(&[1.0, f32::NEG_INFINITY, -1.0, 5.0, 0.0, 100.0])))
+            let bias = choices.pick(&[1.0, f32::NEG_INFINITY, -1.0, 5.0, 0.0, 100.0]);
+            (choices.or_any(token, -1..=i32::MAX), Real(choices.or_any_real(bias, -100.0..=100.0)))
         })
     }
 
@@ -112,7 +121,7 @@ impl Parameters<'_> {
                 seed: self.seed(choices),
                 tau: self.surprise(choices),
                 eta: self.rate(choices),
-                m: choices.pick(&[100, 2, 3, 5, 1, 0]),
+                m: choices.pick_or_any(&[100, 2, 3, 5, 1, 0], 0..=100_000),
             },
             3 => Stage::MirostatV2 { seed: self.seed(choices), tau: self.surprise(choices), eta: self.rate(choices) },
             4 if self.hints.has("adaptive-p") => Stage::AdaptiveP {
@@ -174,14 +183,18 @@ impl Parameters<'_> {
     fn dry(&self, choices: &mut Choices) -> Stage {
         // The pieces of the first tokens, alone and in a row, so that they occur in histories.
         const BREAKERS: &[&str] = &["c", "b", "x", "cx", "bx", "xb", "xcx", "\n", "", "ax", "abx", "acx", "xc", "aa"];
+        let breaker = |choices: &mut Choices| {
+            let usual = choices.pick(BREAKERS);
+            choices.or_any_text(usual)
+        };
         let large = choices.maybe(14, |choices| self.large_breakers(choices));
         Stage::Dry {
             multiplier: self.real(choices, &[1.0, 0.8, 2.0], &[0.0, -1.0], 3.0),
             // Their tenth, third and second powers overflow.
             base: if choices.chance(10) { Real(choices.pick(&[1e4, 8e12, 2e19])) } else { self.factor(choices) },
-            allowed_length: choices.pick(&[1, 2, 2, 3, 0, 5]),
+            allowed_length: choices.pick_or_any(&[1, 2, 2, 3, 0, 5], 0..=LONGEST_WINDOW),
             last_n: if large.is_some() || choices.chance(15) { 256 } else { self.window(choices) },
-            breakers: large.unwrap_or_else(|| choices.list(0..=3, 55, |choices| choices.pick(BREAKERS).into())),
+            breakers: large.unwrap_or_else(|| choices.list(0..=3, 55, breaker)),
         }
     }
 

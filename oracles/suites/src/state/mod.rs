@@ -33,6 +33,7 @@ impl Suite for State {
     type Case = Case;
 
     const BATCH: u64 = 25;
+    const IS_FUZZED: bool = true;
     const IS_TRACED: bool = true;
 
     fn name(&self) -> &'static str {

@@ -5,9 +5,15 @@ use super::writer::{PLAIN, RULE_NAMES, Writer, repetition};
 use super::{malformed, overlap};
 use crate::grammar::gbnf::lexemes;
 use pinproof_core::{Choices, Hints};
-use pinproof_llama::vocabulary::Token;
+use pinproof_llama::vocabulary::{self, Token};
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Script {
+    let mut script = choices.span_if_steered(|choices| usual(choices, hints));
+    script.grammar = choices.or_any_text(script.grammar);
+    script
+}
+
+fn usual(choices: &mut Choices, hints: &Hints) -> Script {
     match choices.weighted(&[210, 230, 60, 55, 130, 40, 55, 30, 45, 10, 105, 30]) {
         0 => walked(choices, |choices| rules(choices, PLAIN)),
         1 => lazy(choices),
@@ -44,7 +50,8 @@ fn steps(choices: &mut Choices) -> Vec<Step> {
 
 fn any_token(choices: &mut Choices) -> Token {
     let odd_bytes = [0xC3, 0xA9, 0x80, 0xFF, 0].map(Token::byte);
-    choices.pick(&Token::words().chain(odd_bytes).collect::<Vec<_>>())
+    let usual = choices.pick(&Token::words().chain(odd_bytes).collect::<Vec<_>>());
+    Token::all().nth(choices.or_any(usual.id(), 0..=vocabulary::SIZE as u32 - 1) as usize).unwrap_or(usual)
 }
 
 fn rules(choices: &mut Choices, writer: Writer) -> String {
@@ -140,7 +147,7 @@ fn trigger_pattern(choices: &mut Choices) -> String {
     let weights = [20, 20, 10, 6, 8, 6, 6, 6, 3, 4, 4, 3, 3, 2, 1, 1];
     let body = choices.list(0..=4, 72, |choices| PARTS[choices.weighted(&weights)]).concat();
     let (start, end) = choices.pick(&[("", ""), ("", ""), ("", ""), ("^", "$"), ("^", ""), ("", "$")]);
-    format!("{start}{body}{end}")
+    choices.or_any_text(format!("{start}{body}{end}"))
 }
 
 fn lazy(choices: &mut Choices) -> Script {

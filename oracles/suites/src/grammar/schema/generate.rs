@@ -1,6 +1,6 @@
 //! The generator of JSON Schemas.
 
-use super::{malformed, pattern};
+use super::{malformed, pattern, steered};
 use pinproof_core::{Choices, Hints};
 use serde_json::{Map, Value, json};
 
@@ -37,7 +37,7 @@ const DEEPEST: u32 = 3;
 
 pub fn generate(choices: &mut Choices, hints: &Hints) -> Value {
     let generator = Generator { hints, references: Vec::new() };
-    choices.span(|choices| match choices.weighted(&[690, 95, 28, 7, 5, 5, 110, 60]) {
+    let usual = choices.span(|choices| match choices.weighted(&[690, 95, 28, 7, 5, 5, 110, 60]) {
         0 => generator.schema(choices, 0),
         1 => json!({ "type": "string", "pattern": pattern::generate(choices, hints) }),
         2 => rivals(choices),
@@ -46,7 +46,8 @@ pub fn generate(choices: &mut Choices, hints: &Hints) -> Value {
         5 => generator.deep(choices),
         6 => generator.with_references(choices),
         _ => malformed::generate(choices),
-    })
+    });
+    steered::opened(choices, usual)
 }
 
 /// Schemas whose branches and references each admit types of their own.

@@ -8,6 +8,7 @@ mod malformed;
 mod outcome;
 mod pattern;
 mod simplify;
+mod steered;
 pub mod types;
 mod validity;
 

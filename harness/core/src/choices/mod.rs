@@ -3,6 +3,10 @@
 //! A generator is written once against [`Choices`], which is backed by a seed, by a fuzzer's bytes
 //! or by a recorded [`Tape`]. Zero is always the dullest choice, and a source that runs dry gives zeros.
 
+mod steering;
+
+pub use steering::{Slot, SlotKind};
+
 use arbitrary::Unstructured;
 use std::ops::{Range, RangeInclusive};
 
@@ -11,17 +15,23 @@ use std::ops::{Range, RangeInclusive};
 pub struct Tape {
     pub values: Vec<u64>,
     pub spans: Vec<Range<usize>>,
+    /// The largest value that each choice may have. Only of steered choices, like the slots.
+    pub limits: Vec<u64>,
+    pub slots: Vec<Slot>,
 }
 
 enum Source<'a> {
     Seeded(fastrand::Rng),
     Bytes(Unstructured<'a>),
     Recorded(&'a [u64]),
+    /// Recorded for as long as they last.
+    Continued(&'a [u64], fastrand::Rng),
 }
 
 pub struct Choices<'a> {
     source: Source<'a>,
     tape: Tape,
+    is_steered: bool,
 }
 
 impl<'a> Choices<'a> {
@@ -40,7 +50,8 @@ impl<'a> Choices<'a> {
     }
 
     fn new(source: Source<'a>) -> Self {
-        Self { source, tape: Tape { values: Vec::with_capacity(64), spans: Vec::with_capacity(16) } }
+        let tape = Tape { values: Vec::with_capacity(64), spans: Vec::with_capacity(16), ..Tape::default() };
+        Self { source, tape, is_steered: false }
     }
 
     pub fn into_tape(self) -> Tape {
@@ -53,22 +64,28 @@ impl<'a> Choices<'a> {
             Source::Seeded(rng) => distribution(rng),
             Source::Bytes(bytes) => bytes.int_in_range(0..=most).unwrap_or(0),
             Source::Recorded(values) => values.get(self.tape.values.len()).map_or(0, |value| most.min(*value)),
+            Source::Continued(values, rng) => {
+                values.get(self.tape.values.len()).map_or_else(|| distribution(rng), |value| most.min(*value))
+            }
         };
         self.tape.values.push(value);
+        self.tape.limits.extend(self.is_steered.then_some(most));
         value
     }
 
     /// A number in the range; its start is the simplest.
     pub fn range(&mut self, range: RangeInclusive<u32>) -> u32 {
         let most = u64::from(range.end() - range.start());
-        range.start() + self.draw(most, |rng| rng.u64(..=most)) as u32
+        let drawn = self.draw(most, |rng| rng.u64(..=most));
+        self.counted_from(*range.start(), drawn)
     }
 
     /// A number in the range that `distribution` proposes. Only the number is recorded, so it shrinks as a number.
     pub fn shaped(&mut self, range: RangeInclusive<u32>, distribution: impl FnOnce(&mut Choices) -> u32) -> u32 {
         let (least, most) = range.into_inner();
         let propose = |rng: &mut fastrand::Rng| distribution(&mut Choices::new(Source::Seeded(rng.fork())));
-        least + self.draw((most - least).into(), |rng| (propose(rng).clamp(least, most) - least).into()) as u32
+        let drawn = self.draw((most - least).into(), |rng| (propose(rng).clamp(least, most) - least).into());
+        self.counted_from(least, drawn)
     }
 
     /// True in `percent` of draws; false is simpler.
@@ -90,7 +107,8 @@ impl<'a> Choices<'a> {
 
     /// One of the options; the first is the simplest.
     pub fn pick<T: Clone>(&mut self, options: &[T]) -> T {
-        options[self.range(0..=options.len() as u32 - 1) as usize].clone()
+        let most = options.len() as u64 - 1;
+        options[self.draw(most, |rng| rng.u64(..=most)) as usize].clone()
     }
 
     /// Marks the choices that `make` draws as one part, which shrinking can remove or promote whole.

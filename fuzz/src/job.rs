@@ -1,0 +1,63 @@
+//! What a campaign and its workers tell each other.
+
+use pinproof_core::{Accepted, Budget, Explored, Plan};
+use pinproof_scratch::build::Executable;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Given on a worker's standard input.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub suite: String,
+    /// Each tells its feedback to a file of this worker's.
+    pub sides: [Executable; 2],
+    pub single_tree: bool,
+    pub exact: bool,
+    pub constants: Vec<f64>,
+    pub ops: Vec<String>,
+    pub accepted: Vec<Accepted>,
+    pub seed: u64,
+    pub time: Duration,
+    pub cases: u64,
+    /// libFuzzer's corpus, through which the workers share what they find.
+    pub inputs: PathBuf,
+    pub store: PathBuf,
+    /// Whether this worker minimises the store at its end.
+    pub tidies: bool,
+}
+
+/// One line of a worker's standard output: what has happened since the last.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub explored: Explored,
+    /// Head's, by number.
+    pub branches: Vec<usize>,
+    /// Cases that a generator, a probe or a judge of ours failed on.
+    pub failures: u64,
+    pub first_failure: Option<String>,
+    pub store_failure: Option<String>,
+    /// A probe, and the symbol that it lacks. The worker ends.
+    pub unbuilt: Option<(PathBuf, String)>,
+    /// All that it and its probes have used, in its last report.
+    pub cpu: Option<Duration>,
+}
+
+impl Job {
+    pub fn plan(&self) -> Plan<'_> {
+        Plan {
+            sides: &self.sides,
+            single_tree: self.single_tree,
+            seed: self.seed,
+            budget: Budget::default(),
+            exact: self.exact,
+            constants: &self.constants,
+            ops: &self.ops,
+            inputs: &[],
+            corpus: &[],
+            accepted: &self.accepted,
+            explored: None,
+            progress: &(),
+        }
+    }
+}

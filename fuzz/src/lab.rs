@@ -1,0 +1,203 @@
+//! Running one case in a worker: screen it, learn from its feedback, and judge and save it if it deserves that.
+
+use crate::feedback::{Comparison, Feedback};
+use crate::job::{Job, Report};
+use crate::novelty::{News, Novelty};
+use crate::shelf::{Shelf, is_worth_saving};
+use crate::solve::{Observed, Target, Trials};
+use crate::triage::Triage;
+use crate::{Branches, vary};
+use pinproof_core::{Choices, Error, Explorer, Result, Screening, Tape};
+use pinproof_corpora::{Entry, Purpose, Saved, Store};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+const HEAD: usize = 1;
+/// Comparisons share this many counters.
+const MARKS: usize = 1 << 15;
+/// Many edits give a case that has just run. This many are remembered.
+const RECENT: usize = 1 << 16;
+
+struct Side {
+    place: usize,
+    feedback: Feedback,
+    novelty: Novelty,
+}
+
+pub struct Lab<'a> {
+    explorer: Box<dyn Explorer + 'a>,
+    /// Head, and base if it is another program.
+    sides: Vec<Side>,
+    triage: Triage,
+    shelf: Shelf<'a>,
+    exact: bool,
+    /// What libFuzzer is shown of the last case: the marks of its comparisons, then each side's branches.
+    pub counters: Vec<u8>,
+    recent: Vec<u64>,
+    /// Choices that libFuzzer has yet to see: saved ones, and those that the solver found something new with.
+    pub pending: VecDeque<Vec<u64>>,
+    pub material: vary::Material,
+    pub cases: u64,
+    report: Report,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(explorer: Box<dyn Explorer + 'a>, job: &'a Job) -> Result<Self> {
+        let side = |place: usize| {
+            let mut feedback = Feedback::of(&job.sides[place])?;
+            feedback.update().map(|()| Side { place, feedback, novelty: Novelty::default() })
+        };
+        let places = [HEAD].into_iter().chain((job.sides[0].path != job.sides[1].path).then_some(0));
+        let sides = places.map(side).collect::<std::io::Result<Vec<_>>>()?;
+        Ok(Self {
+            counters: vec![0; MARKS + sides.iter().map(|side| side.feedback.counters().len()).sum::<usize>()],
+            shelf: Shelf::new(Store::at(&job.store), &job.suite, Branches::of(&job.sides[HEAD])?),
+            material: vary::Material::new(&job.constants),
+            explorer,
+            sides,
+            triage: Triage::default(),
+            exact: job.exact,
+            recent: vec![0; RECENT],
+            pending: VecDeque::new(),
+            cases: 0,
+            report: Report::default(),
+        })
+    }
+
+    /// A failure of ours costs one case. It is counted, and the run goes on.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        let failure = match catch_unwind(AssertUnwindSafe(|| work(self))) {
+            Ok(Ok(done)) => return Some(done),
+            Ok(Err(Error::Unbuilt { program, symbol })) => {
+                self.report.unbuilt = Some((program, symbol));
+                return None;
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(panic) => panic.downcast_ref::<String>().map_or("a panic".into(), |text| format!("a panic: {text}")),
+        };
+        self.report.failures += 1;
+        self.report.first_failure.get_or_insert(failure);
+        self.explorer.recover();
+        None
+    }
+
+    /// Makes the case of these choices the one that `run` runs.
+    pub fn draw(&mut self, choices: Choices) -> Option<Tape> {
+        self.guarded(|lab| Ok(lab.explorer.draw(choices)))
+    }
+
+    /// Whether the drawn case has run lately.
+    pub fn is_repeated(&mut self) -> bool {
+        let digest = self.explorer.digest();
+        std::mem::replace(&mut self.recent[(digest >> 32) as usize % RECENT], digest) == digest
+    }
+
+    fn screen(&mut self) -> Result<(Screening, News)> {
+        let screening = self.explorer.screen()?;
+        self.counters.fill(0);
+        let ((marks, mut rest), mut all) = (self.counters.split_at_mut(MARKS), News::default());
+        for Side { place, feedback, novelty } in &mut self.sides {
+            let own = rest.split_off_mut(..feedback.counters().len()).expect("there is room for each side");
+            if screening.survived[*place] {
+                feedback.update()?;
+                own.copy_from_slice(feedback.counters());
+                let news = novelty.learn(feedback, |mark| marks[((mark >> 32) as usize + *place) % MARKS] = 1);
+                self.report.branches.extend(news.branches.iter().filter(|_| *place == HEAD));
+                all.branches.extend(news.branches);
+                (all.has_hit, all.is_nearer) = (all.has_hit || news.has_hit, all.is_nearer || news.is_nearer);
+            }
+        }
+        Ok((screening, all))
+    }
+
+    /// Runs the drawn case. `None` if it is not one to go on from: cases near a crash or a hang mostly end the same way.
+    pub fn run(&mut self, tape: &Tape) -> Option<News> {
+        self.cases += 1;
+        self.guarded(|lab| {
+            let started = Instant::now();
+            let (screening, news) = lab.screen()?;
+            let is_sound = screening.survived == [true; 2] && (!screening.is_slow || !news.branches.is_empty());
+            if is_sound && !news.branches.is_empty() {
+                lab.material.add(tape);
+                if !screening.is_slow && lab.shelf.hold(&lab.sides[0].feedback) {
+                    let entry = Entry { case: lab.explorer.case(), choices: Some(tape.values.clone()) };
+                    lab.shelf.save(Purpose::Coverage, &entry);
+                }
+            }
+            match lab.triage.admit(&screening, started.elapsed(), news.is_notable()) {
+                None => lab.explorer.pass_over(),
+                Some(reason) => {
+                    let started = Instant::now();
+                    lab.judge()?;
+                    lab.triage.charge(reason, started.elapsed());
+                }
+            }
+            Ok(is_sound.then_some(news))
+        })?
+    }
+
+    /// What blocks is saved at once, since the run may be killed before it is shrunk.
+    fn judge(&mut self) -> Result<()> {
+        for lead in self.explorer.judge()? {
+            if lead.class.blocks(self.exact) && is_worth_saving(&lead.difference.signature) {
+                self.shelf
+                    .save(Purpose::Regression, &Entry { case: lead.difference.case, choices: Some(lead.choices) });
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a saved case, so that what it shows is not saved again. Returns head's own branches that it takes.
+    pub fn replay(&mut self, saved: &Saved, is_judged: bool) -> Vec<usize> {
+        let replay = |lab: &mut Self| {
+            lab.explorer.give(&saved.entry.case)?;
+            let (screening, _) = lab.screen()?;
+            let branches = screening.survived[HEAD].then(|| {
+                lab.shelf.hold(&lab.sides[0].feedback);
+                lab.shelf.own_branches(&lab.sides[0].feedback)
+            });
+            is_judged.then(|| lab.explorer.judge()).transpose()?;
+            Ok(branches.unwrap_or_default())
+        };
+        self.guarded(replay).unwrap_or_default()
+    }
+
+    pub fn minimise(&mut self, saved: Vec<Saved>) {
+        let branches = Vec::from_iter(saved.iter().map(|saved| self.replay(saved, false)));
+        self.shelf.minimise(saved.iter().zip(branches));
+    }
+
+    pub fn must_stop(&self) -> bool {
+        self.report.unbuilt.is_some()
+    }
+
+    pub fn take_report(&mut self) -> Report {
+        let (explored, store_failure) = (self.explorer.take_results(), self.shelf.failure.take());
+        Report { explored, store_failure, ..std::mem::take(&mut self.report) }
+    }
+}
+
+impl Trials for Lab<'_> {
+    fn observe(&mut self, values: &[u64], with_words: bool) -> Option<Observed> {
+        let tape = self.draw(Choices::replaying(values)).filter(|_| !self.must_stop())?;
+        let want = |lab: &Self, is_wanted| lab.sides.iter().try_for_each(|side| side.feedback.want_words(is_wanted));
+        with_words.then(|| want(self, true)).transpose().ok()?;
+        let news = self.run(&tape);
+        with_words.then(|| want(self, false)).transpose().ok()?;
+        let news = news?;
+        self.pending.extend((news.is_notable() || news.is_nearer).then_some(tape.values));
+        let mut observed = Observed::default();
+        for (side, Side { feedback, novelty, .. }) in self.sides.iter().enumerate() {
+            let open = feedback.comparisons().filter(|comparison| novelty.is_open(comparison));
+            observed.comparisons.extend(open.map(|comparison: Comparison| ((side, comparison.site), comparison)));
+            observed.words.extend(feedback.words());
+        }
+        self.material.note(&observed);
+        Some(observed)
+    }
+
+    fn deserves_a_try(&mut self, (side, site): Target, rng: &mut fastrand::Rng) -> bool {
+        self.sides[side].novelty.deserves_a_try(site, rng)
+    }
+}
