@@ -1,6 +1,6 @@
 //! What a campaign and its workers tell each other.
 
-use pinproof_core::{Accepted, Budget, Explored, Plan};
+use pinproof_core::{Accepted, Budget, Explored, Plan, Timing};
 use pinproof_scratch::build::Executable;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -57,6 +57,7 @@ impl Job {
             corpus: &[],
             accepted: &self.accepted,
             explored: None,
+            timing: Timing::USUAL,
             progress: &(),
         }
     }

@@ -2,7 +2,10 @@
 
 use crate::mutant::count_by_status;
 use crate::verdict::count_by_class;
-use crate::{Delta, Evidence, Finding, Former, GUARDS, Gate, GateStatus, LARGEST_ERRORS, Move, Place, Side};
+use crate::{
+    COMPARISON, Comparison, Delta, Evidence, Finding, Former, GUARDS, Gate, GateStatus, LARGEST_ERRORS, Move, Place,
+    Side,
+};
 use crate::{SuiteReport, SuiteStatus, text};
 use std::collections::HashSet;
 
@@ -77,6 +80,7 @@ pub fn extent(suite: &SuiteReport, evidence: &Evidence) -> String {
         GUARDS => count_by_status(evidence.mutants.iter()).join(", "),
         "abi" => counted("declaration"),
         "pins" => counted("place"),
+        "runtime" => counted("round"),
         _ => counted("case"),
     };
     if suite.reused {
@@ -102,10 +106,14 @@ pub fn limits(suite: &SuiteReport) -> impl Iterator<Item = Fact> {
     listed("Caveat", suite.caveats.iter().cloned()).chain(unusable)
 }
 
-/// All but the one that is plotted.
+/// All but those that are plotted.
 pub fn measurements(suite: &SuiteReport) -> impl Iterator<Item = Fact> {
-    let plain = suite.measurements.iter().filter(|(name, _)| *name != LARGEST_ERRORS);
+    let plain = suite.measurements.iter().filter(|(name, _)| ![LARGEST_ERRORS, COMPARISON].contains(&name.as_str()));
     listed("Measured", plain.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().into_iter())
+}
+
+pub fn settings(comparison: &Comparison) -> impl Iterator<Item = Fact> {
+    listed("Both sides", comparison.settings.iter().map(|(name, value)| format!("{name}: {value}")))
 }
 
 pub fn state(gate: &Gate) -> &'static str {

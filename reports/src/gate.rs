@@ -1,5 +1,6 @@
 //! Conditions on the verdict that are not findings.
 
+use crate::Evidence;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +53,48 @@ pub struct Receipt {
     pub time: String,
     pub note: Option<String>,
     pub files: Vec<AttestedFile>,
+    /// One for each of the files that is pinproof's own evidence.
+    #[serde(default)]
+    pub runs: Vec<AttestedRun>,
+}
+
+/// What an audit was of, beside its head. A pass counts only in an audit of the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AttestedRun {
+    /// Base's tree hash. Absent for a run on one tree.
+    pub base: Option<String>,
+    /// The hash of the checks that were in force. Absent but for `audit`.
+    pub policy: Option<String>,
+    /// The SHA-256 of `--model`.
+    pub model: Option<String>,
+}
+
+impl AttestedRun {
+    pub fn of(evidence: &Evidence) -> Self {
+        Self {
+            base: evidence.base.as_ref().map(|base| base.tree.clone()),
+            policy: evidence.asked.as_ref().map(|asked| asked.policy.clone()),
+            model: evidence.environment.model.as_ref().map(|model| model.sha256.clone()),
+        }
+    }
+
+    /// How this run is unlike the audit that it is to count in. An audit without a model leaves that open.
+    pub fn unlike(&self, audit: &Self) -> Option<&'static str> {
+        let differ = |own: &Option<String>, other: &Option<String>| own.is_some() && other.is_some() && own != other;
+        match () {
+            () if differ(&self.base, &audit.base) => Some("against another base"),
+            () if differ(&self.policy, &audit.policy) => Some("under another pinproof.toml"),
+            () if audit.model.is_some() && self.model != audit.model => Some("without the audit's --model"),
+            () => None,
+        }
+    }
+}
+
+impl Receipt {
+    /// Why it does not count in this audit, if so.
+    pub fn unlike(&self, audit: &AttestedRun) -> Option<&'static str> {
+        self.runs.iter().filter(|_| self.passed).find_map(|run| run.unlike(audit))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +111,14 @@ impl Gate {
 
     pub fn settle(&mut self, receipt: Receipt) {
         (self.status, self.receipt) = (GateStatus::of(receipt.passed), Some(receipt));
+    }
+
+    /// The same, if the receipt counts in this audit.
+    pub fn settle_in(&mut self, audit: &AttestedRun, receipt: Receipt) {
+        match receipt.unlike(audit) {
+            Some(how) => self.detail += &format!("; a receipt is for a run {how}"),
+            None => self.settle(receipt),
+        }
     }
 
     /// Whether the verdict waits for it.

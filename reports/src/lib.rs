@@ -15,6 +15,7 @@ mod sarif;
 mod shard;
 pub mod terminal;
 pub mod text;
+mod timing;
 mod verdict;
 
 pub use delta::*;
@@ -24,6 +25,7 @@ pub use finding::*;
 pub use gate::*;
 pub use mutant::*;
 pub use shard::Shard;
+pub use timing::{COMPARISON, Comparison, Measured, Metric, percent};
 pub use verdict::Verdict;
 
 /// A report, which follows from the evidence alone.

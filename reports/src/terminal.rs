@@ -2,8 +2,9 @@
 
 use crate::diff::Diff;
 use crate::mutant::score;
+use crate::timing::COLUMNS;
 use crate::verdict::sentence;
-use crate::{Evidence, Finding, Mutant, Place, SuiteStatus, facts, text};
+use crate::{Comparison, Evidence, Finding, Measured, Mutant, Place, SuiteStatus, facts, text};
 
 const PATHS_SHOWN: usize = 3;
 const MUTANTS_SHOWN: usize = 25;
@@ -21,6 +22,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
             status => format!("{}: {}", status.name(), text::line(&suite.reason, 1400)),
         };
         lines.push(format!("{}: {state}", text::line(&suite.name, 100)));
+        lines.extend(suite.comparison().iter().flat_map(timings));
         lines.extend(suite.caveats.iter().map(|caveat| format!("  {}", text::line(caveat, 200))));
         lines.extend(abridged("  neither side can use a part of", &suite.unusable_inputs));
     }
@@ -50,6 +52,15 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     }
     lines.push(format!("{} Report: {}\n", text::line(&sentence(evidence), 1000), text::line(report, 400)));
     lines.join("\n")
+}
+
+fn timings(comparison: &Comparison) -> Vec<String> {
+    let row = |cells: [String; 6]| {
+        let [metric, base, head, change, range, standing] = cells.map(|cell| text::line(&cell, 60));
+        format!("  {metric:<16}  {base:>16}  {head:>16}  {change:>8}  {range:<20}  {standing}")
+    };
+    let rows = [COLUMNS.map(str::to_lowercase)].into_iter().chain(comparison.shown().iter().map(Measured::cells));
+    rows.map(row).chain([format!("  {}", comparison.caption())]).collect()
 }
 
 /// The mutants that nothing killed, those that block first.

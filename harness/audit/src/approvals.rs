@@ -35,9 +35,11 @@ pub fn for_config(base: &Config, head: &Config, is_approved: bool) -> Vec<Gate> 
 
     let [rules_before, rules_after] =
         [base, head].map(|config| BTreeSet::from_iter(config.rules.iter().flat_map(Rule::pairs)));
+    let [timing_before, timing_after] = [base, head].map(|config| config.timing.clone().unwrap_or_default());
     let tables = [
         (GUARDS, base.guards.is_weakened_by(&head.guards)),
         ("rule", !rules_before.is_subset(&rules_after)),
+        ("runtime", timing_before.is_weakened_by(&timing_after)),
         ("base", base.base.is_some() && base.base != head.base),
     ];
     waiting.extend(tables.into_iter().filter(|(_, is_weakened)| *is_weakened).map(|(name, _)| (name.into(), ALTERED)));

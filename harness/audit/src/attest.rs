@@ -3,7 +3,7 @@
 use crate::output::{Output, Written};
 use crate::policy::Local;
 use crate::receipts::{self, Receipts};
-use crate::{Context, Error, Result, git_user, sides};
+use crate::{Context, Error, Result, attested_run, git_user, sides};
 use pinproof_reports::{Evidence, GateKind, Receipt, Side};
 use pinproof_scratch::IoContext;
 use pinproof_scratch::source::Source;
@@ -50,7 +50,11 @@ pub fn attest(context: &Context, request: &Attestation) -> Result<Attested> {
 
     let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
     let (gate, note) = (request.gate.clone(), request.note.clone());
-    let mut receipt = Receipt { gate, head, passed: request.passed, author, time, note, files: Vec::new() };
+    let mut receipt =
+        Receipt { gate, head, passed: request.passed, author, time, note, files: Vec::new(), runs: Vec::new() };
+    for file in &request.files {
+        receipt.runs.extend(attested_run::read(file, &receipt, evidence.as_ref())?);
+    }
     let file = Receipts::around(output.folder()).add(&mut receipt, &request.files)?;
     if let Some(evidence) = &mut evidence {
         let own = evidence.gates.iter_mut().filter(|gate| gate.kind == GateKind::Receipt && gate.name == request.gate);

@@ -76,7 +76,9 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
 /// All but the suites' cases is run once.
 fn leave_to_first_shard(choices: &mut Choices) {
     let inspections = choices.inspections.iter_mut().map(|(check, choice)| (check.name(), choice));
-    for (name, choice) in inspections.chain([(GUARDS, &mut choices.guards)]).filter(|(_, choice)| !choice.is_idle()) {
+    let timed = choices.suites.iter_mut().filter(|(check, _)| check.is_timed());
+    let whole = inspections.chain(timed.map(|(check, choice)| (check.name(), choice)));
+    for (name, choice) in whole.chain([(GUARDS, &mut choices.guards)]).filter(|(_, choice)| !choice.is_idle()) {
         *choice = Choice::idle(name, SuiteStatus::NotSelected, "the first shard runs it");
     }
     choices.gates.clear();

@@ -6,13 +6,21 @@ use crate::reach::Coverage;
 use crate::receipts::{self, Receipts};
 use crate::review::Review;
 use pinproof_project::config::{DeclaredGate, Demand, any_matches};
-use pinproof_reports::{Gate, GateKind, GateStatus};
+use pinproof_reports::{AttestedRun, Gate, GateKind, GateStatus};
 use std::collections::BTreeSet;
 
 /// How many unchanged files are watched, to tell whether a command looks into its paths.
 const WITNESSES: usize = 1000;
 
 impl Review<'_> {
+    fn as_run(&self) -> AttestedRun {
+        AttestedRun {
+            base: Some(self.sides[0].record.tree.clone()),
+            policy: Some(self.policy.id.to_string()),
+            model: self.request.platform.model.as_ref().map(|model| model.sha256.clone()),
+        }
+    }
+
     /// A gate vouches for the changed files in its `paths`; a command only for those that it opens.
     pub fn try_gate(&self, declared: &DeclaredGate, output: &Output) -> Result<(Gate, Coverage)> {
         let (name, [base, head]) = (&declared.name, self.sides);
@@ -26,7 +34,7 @@ impl Review<'_> {
                     Some(head) => Receipts::around(output.folder())
                         .latest(name, head)?
                         .into_iter()
-                        .for_each(|receipt| gate.settle(receipt)),
+                        .for_each(|receipt| gate.settle_in(&self.as_run(), receipt)),
                     None => gate.detail += "; a receipt is for a commit, and head has edits that are not committed",
                 }
                 (gate, own)

@@ -4,6 +4,7 @@ mod accept;
 mod acceptance;
 mod approvals;
 mod attest;
+mod attested_run;
 mod audit;
 mod bisect;
 mod checked;

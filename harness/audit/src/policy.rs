@@ -2,7 +2,7 @@
 
 use crate::sides::Resolved;
 use crate::{Context, Error, Result, approvals, project_top};
-use pinproof_core::Inspection;
+use pinproof_core::{Inspection, Timing};
 use pinproof_project::config::{
     Config, DeclaredGate, Demand, FILE_NAME, Fault, Guards, Rule, Script, Store, any_matches, nearest,
 };
@@ -23,6 +23,7 @@ pub struct Policy {
     /// The gates that head adds and nobody has approved. They can fail, but they vouch for no file.
     pub untrusted_gates: BTreeSet<String>,
     pub rules: Vec<Rule>,
+    pub timing: Timing,
     /// One for each check that head changes or removes.
     pub approvals: Vec<Gate>,
     /// A hash of the checks.
@@ -133,13 +134,14 @@ impl Policy {
 
     pub fn of(context: &Context, config: Config) -> Result<Self> {
         let own_files = own_files(&config);
-        let Config { scripts, guards, pins, gates, rules, .. } = config;
+        let Config { scripts, guards, pins, gates, rules, timing, .. } = config;
         let of_suites: BTreeSet<_> = scripts.iter().map(|script| (&script.name, script.id)).collect();
         let of_gates: BTreeSet<_> = gates.iter().map(|gate| (&gate.name, gate.id)).collect();
         let of_rules: BTreeSet<_> = rules.iter().flat_map(Rule::pairs).collect();
         let of_guards =
             (Vec::from_iter(guards.paths.iter().map(|pattern| pattern.text())), &guards.test, &guards.equivalent);
         let id = ContentId::of_value(&(of_suites, of_gates, of_rules, of_guards, &pins));
+        let id = timing.as_ref().map_or(id, |timing| ContentId::of_value(&(id, timing)));
 
         let inspections = (context.inspections_of)(&pins);
         let built_in =
@@ -156,7 +158,20 @@ impl Policy {
         }
         let suites = scripts.into_iter().map(|script| suite(context, script, &built_in)).collect::<Result<_>>()?;
         let (untrusted_gates, approvals) = Default::default();
-        Ok(Self { suites, inspections, guards, gates, untrusted_gates, rules, approvals, id, path: None, own_files })
+        let timing = timing.unwrap_or_default();
+        Ok(Self {
+            suites,
+            inspections,
+            guards,
+            gates,
+            untrusted_gates,
+            rules,
+            timing,
+            approvals,
+            id,
+            path: None,
+            own_files,
+        })
     }
 
     /// Whether only the subject bears on a check, and not the project around it.
@@ -218,6 +233,10 @@ fn with_additions(base: Config, mut head: Config) -> Config {
     head.pins.retain(|own| base.pins.iter().all(|other| other.name != own.name));
     head.pins.extend(base.pins);
     head.rules.extend(base.rules);
+    head.timing = match head.timing {
+        Some(own) => Some(base.timing.unwrap_or_default().tightened_by(&own)),
+        None => base.timing,
+    };
     head
 }
 

@@ -58,7 +58,7 @@ impl<'a> Shelf<'a> {
         let has_other_source =
             own.is_some_and(|own| own.definition.loader.as_ref().is_some_and(|source| !is_release(source)));
         let is_partial = request.budget.time.is_some() || request.budget.shard.is_some();
-        if request.is_single() || is_partial || is_elsewhere || has_other_source {
+        if request.is_single() || is_partial || is_elsewhere || has_other_source || check.is_timed() {
             return None;
         }
         let variables = own.map(|own| {

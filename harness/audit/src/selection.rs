@@ -8,6 +8,7 @@ use pinproof_reports::{GUARDS, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::Toolchain;
 
 pub const UNCHANGED: &str = "it is built from the same files on both sides";
+pub const ONLY_ON_REQUEST: &str = "it runs only if --suite or a rule names it";
 const NOT_NAMED: &str = "not named by --suite";
 
 pub enum Choice {
@@ -123,6 +124,10 @@ impl<'a> Review<'a> {
     fn suite(&self, check: &dyn Check, toolchain: &Toolchain, has_inputs: bool) -> Choice {
         let (name, own) = (check.name(), self.context.project_suite(check).map(|suite| &suite.script.definition));
         let [base, head] = self.sides.each_ref().map(|side| &side.snapshot.subject);
+        let is_requested = self.request.admits(name) && (self.request.names_suites() || self.rule_for(name).is_some());
+        if check.is_timed() && !is_requested {
+            return Choice::idle(name, SuiteStatus::NotSelected, ONLY_ON_REQUEST);
+        }
         if !self.request.admits(name) {
             return Choice::idle(name, SuiteStatus::NotSelected, NOT_NAMED);
         }

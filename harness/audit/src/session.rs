@@ -85,6 +85,7 @@ impl Session<'_> {
                 corpus,
                 accepted: &self.acceptances.for_check(context, check, &sides, probes)?,
                 explored: None,
+                timing: &self.review.policy.timing,
                 progress: context.progress,
             };
             let started = Instant::now();

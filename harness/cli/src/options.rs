@@ -8,6 +8,7 @@ use pinproof_core::{Budget, Check as _};
 use pinproof_reports::{GUARDS, Shard};
 use pinproof_scratch::build::Platform;
 use pinproof_suites::kernels::{Kernels, Op};
+use pinproof_suites::runtime::Runtime;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -169,7 +170,7 @@ fn sharded(request: Audit, shard: Option<Shard>) -> Audit {
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, abi, pins, guards, and the project's own
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, abi, pins, runtime, guards, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
     /// Your own schemas, tool definitions, grammars and kernel cases: files or folders
@@ -181,7 +182,7 @@ pub struct RunArguments {
     /// Chooses the generated cases [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Generated cases for each suite [default: the suite's own number]
+    /// Generated cases for each suite, and rounds of runtime [default: the suite's own number]
     #[arg(long, value_name = "N")]
     cases: Option<NonZeroU64>,
     /// Generate cases for this long in each suite, such as 90s or 5m
@@ -202,7 +203,7 @@ pub struct RunArguments {
     /// Start the probes with this command, such as qemu-aarch64
     #[arg(long, value_name = "CMD")]
     runner: Option<String>,
-    /// Run the kernels on this ggml device, such as CUDA0 or BLAS [default: CPU]
+    /// Run the kernels and runtime suites on this ggml device, such as CUDA0 or BLAS [default: CPU]
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
     /// Where the evidence goes [default: pinproof-out/COMMAND]
@@ -214,7 +215,8 @@ impl RunArguments {
     /// `is_for_kernels` if an option was given that only that suite reads.
     pub fn request(&self, trees: Trees, otherwise: Selection, is_for_kernels: bool) -> Result<Audit> {
         let device = self.device.clone().filter(|device| !device.eq_ignore_ascii_case("cpu"));
-        let is_for_kernels = is_for_kernels || !self.op.is_empty() || device.is_some();
+        let is_timed = self.suite.iter().any(|name| name.trim() == Runtime.name());
+        let is_for_kernels = is_for_kernels || !self.op.is_empty() || (device.is_some() && !is_timed);
         let (guards, named): (Vec<String>, _) =
             self.suite.iter().map(|name| name.trim().into()).partition(|name| name == GUARDS);
         let kernels = Kernels.name().to_owned();

@@ -1,6 +1,6 @@
 //! A check turns two trees into findings. This is all that an audit knows of a suite.
 
-use crate::{Explored, Explorer, Narrator, Result, Samples, Suite, Tally, run};
+use crate::{Explored, Explorer, Narrator, Result, Samples, Suite, Tally, Timing, run};
 use pinproof_reports::{Finding, Shard};
 use pinproof_scratch::ContentId;
 use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
@@ -64,6 +64,7 @@ pub struct Plan<'a> {
     pub accepted: &'a [Accepted],
     /// What a fuzzer has found beforehand.
     pub explored: Option<&'a Explored>,
+    pub timing: &'a Timing,
     pub progress: &'a dyn Progress,
 }
 
@@ -73,6 +74,7 @@ impl Plan<'_> {
     }
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Cases that reached a comparison.
@@ -128,6 +130,11 @@ pub trait Check: Narrator + Sync {
     fn flaw_of(&self, case: &Value) -> Option<String>;
 
     fn is_traced(&self) -> bool;
+
+    /// A check that measures time runs only when it is asked for. It has no cases to save or sample, and is never reused.
+    fn is_timed(&self) -> bool {
+        false
+    }
 
     /// Runs up to `cases` of the plan's cases on head's traced probe, until `is_enough`.
     fn rehearse(&self, plan: &Plan, traced: &Executable, cases: u64, is_enough: &dyn Fn() -> bool) -> Result<()>;

@@ -10,6 +10,7 @@ mod run;
 mod shrink;
 mod strategy;
 mod suite;
+mod timing;
 
 pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, Share, UserCase};
 pub use choices::{Choices, Slot, SlotKind, Tape};
@@ -19,6 +20,7 @@ pub use run::{Explored, Explorer, FEATURE, Lead, Narrator, Sample, Samples, Scre
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};
+pub use timing::{Timing, Workload};
 
 use std::path::PathBuf;
 

@@ -120,6 +120,7 @@ fn run_on(sides: &[Executable; 2]) -> Result<Outcome> {
         corpus: &[],
         accepted: &[],
         explored: None,
+        timing: &Default::default(),
         progress: &(),
     })
 }

@@ -7,7 +7,7 @@ use pinproof_scratch::{Error, Result};
 use std::collections::BTreeSet;
 
 const BACKENDS: &str = "ggml/src/ggml-";
-const KERNELS: &[&str] = &["ggml/src/ggml-cpu/", "ggml/src/ggml.c", "ggml/src/ggml-quants.c"];
+pub(crate) const KERNELS: &[&str] = &["ggml/src/ggml-cpu/", "ggml/src/ggml.c", "ggml/src/ggml-quants.c"];
 pub(crate) const SUPPORT: &[&str] = &["ggml/src/ggml-backend.cpp", "ggml/src/ggml-threading.cpp"];
 
 /// Backends whose devices have another name, or whose build needs something that its name does not tell.
@@ -45,20 +45,31 @@ impl ProbeBuild<'_> {
         command.extend(definitions.iter().filter(|flag| flag.starts_with("-DGGML_")).cloned());
         // Threads that spin would starve the ones they wait for, as there are more threads than cores.
         self.recipe.environment.push(("OMP_WAIT_POLICY", "passive".into()));
-        if let Some(device) = &toolchain.platform.device {
-            command.push("-DPINPROOF_DEVICE".into());
+        command.extend(toolchain.platform.device.as_ref().map(|_| "-DPINPROOF_DEVICE".into()));
+        if !self.link_device(&[])? {
+            self.cpu_backend();
+        }
+        self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{probe}")], command }));
+        Ok(())
+    }
+
+    /// Links ggml as libraries, for an install prefix or a `--device`; false for neither. `more` are the prefix's.
+    pub(crate) fn link_device(&mut self, more: &[&str]) -> Result<bool> {
+        let device = &self.project.toolchain.platform.device;
+        if let Some(device) = device {
             self.recipe.variant = Some(device.to_lowercase());
             self.recipe.environment.push(("PINPROOF_DEVICE", device.into()));
             let chosen = ["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GGML_VK_VISIBLE_DEVICES", "VK_ICD_FILENAMES"];
             self.recipe.environment.extend(chosen.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         }
-        match &toolchain.platform.device {
-            _ if self.is_prebuilt() => self.link_prebuilt(&["/libggml.so", "/libggml-base.so", "/libggml-cpu.so"])?,
+        match device {
+            _ if self.is_prebuilt() => {
+                self.link_prebuilt(&[&["/libggml.so", "/libggml-base.so", "/libggml-cpu.so"], more].concat())?
+            }
             Some(device) => self.link_backend(device)?,
-            None => self.cpu_backend(),
+            None => return Ok(false),
         }
-        self.recipe.units.push((Role::Probe, Unit { sources: vec![format!("{PROBE}{probe}")], command }));
-        Ok(())
+        Ok(true)
     }
 
     pub(crate) fn cpu_backend(&mut self) {

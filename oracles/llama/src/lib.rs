@@ -9,6 +9,8 @@ mod layout;
 mod library;
 pub mod models;
 mod recipe;
+mod timed;
+mod timed_model;
 mod users_model;
 pub mod vocabulary;
 
@@ -16,4 +18,5 @@ pub use ggml::{is_backend_code, is_ggml_input};
 pub use layout::Llama;
 pub use library::is_library_input;
 pub use recipe::ProbeBuild;
+pub use timed::MODEL_HASH_VARIABLE;
 pub use users_model::unusable_model;

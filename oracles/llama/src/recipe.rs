@@ -9,7 +9,8 @@ use pinproof_core::probe::SERVER_FILES;
 use pinproof_scratch::Result;
 use pinproof_scratch::build::{PROBE, Project, Recipe, Role, SUBJECT, Unit};
 
-pub(crate) const SHARED_FILES: [(&str, &str); 6] = [
+pub(crate) const SHARED_FILES: [(&str, &str); 7] = [
+    ("flash.h", include_str!("probe/flash.h")),
     ("loader.h", include_str!("probe/loader.h")),
     ("subject.h", include_str!("probe/subject.h")),
     ("model.cpp", include_str!("probe/model.cpp")),

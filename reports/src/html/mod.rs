@@ -5,6 +5,7 @@ mod grid;
 mod mutants;
 mod plot;
 mod side_by_side;
+mod timing;
 
 use crate::facts::{self, Fact};
 use crate::mutant::name;
@@ -26,6 +27,7 @@ pub fn page(evidence: &Evidence) -> String {
     let [blocking, not_blocking] = finding::sections(evidence);
     let sections = [
         blocking,
+        evidence.comparison().as_ref().map(timing::section),
         mutants::section(&evidence.mutants),
         gates(evidence),
         delta(evidence),

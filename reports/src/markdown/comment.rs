@@ -33,6 +33,7 @@ pub fn comment(evidence: &Evidence) -> String {
     let row = |finding: &&Finding| row(finding, &standing);
     let heading = format!("### Blocking ({})\n\n{FINDINGS_HEADER}", blocking.len());
     blocks.extend(section(&heading, blocking.iter().map(row), LARGE_SHARE));
+    blocks.extend(evidence.comparison().map(|comparison| format!("### {}", super::timings(&comparison))));
     blocks.extend(mutants(evidence));
     blocks.extend(section("### Gates\n\n", facts::gates(evidence).into_iter().map(super::gate), SMALL_SHARE));
     if let Some(delta) = &evidence.delta {

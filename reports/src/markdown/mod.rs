@@ -8,9 +8,10 @@ pub use comment::comment;
 use crate::diff::Diff;
 use crate::facts::{self, Standing};
 use crate::mutant::{count_by_status, name, score};
+use crate::timing::COLUMNS;
 use crate::verdict::sentence;
-use crate::{Evidence, Finding, Gate, Mutant, MutantStatus, SuiteReport, text};
-use quote::{code, fence, item, prose};
+use crate::{Comparison, Evidence, Finding, Gate, Measured, Mutant, MutantStatus, SuiteReport, text};
+use quote::{cell, code, fence, item, prose};
 
 const EDIT_LINES: usize = 2000;
 
@@ -28,6 +29,10 @@ pub fn report(evidence: &Evidence) -> String {
         let items = [format!("{}.\n", facts::progress(delta)), kept].into_iter();
         let heading = format!("## Since {}\n\n", code(&facts::earlier(delta)));
         section(heading, items.chain(facts::former(delta).into_iter().map(item)).collect());
+    }
+    if let Some(comparison) = evidence.comparison() {
+        let settings = Vec::from_iter(facts::settings(&comparison).map(item)).join("\n");
+        blocks.extend([format!("## {}", timings(&comparison)), settings]);
     }
     blocks.extend(findings(evidence));
     blocks.extend(mutants(&evidence.mutants));
@@ -51,6 +56,13 @@ fn suite(suite: &SuiteReport, evidence: &Evidence) -> String {
     let extent = extent.map(|extent| format!(", {extent}")).unwrap_or_default();
     let own = format!("- {}: {}{extent}; {}", code(&suite.name), suite.status.name(), quote::span(&suite.reason, 1400));
     facts::limits(suite).chain(facts::measurements(suite)).fold(own, |own, fact| own + "\n  " + &item(fact))
+}
+
+/// A heading without its marks, and a table.
+fn timings(comparison: &Comparison) -> String {
+    let row = |measured: &Measured| format!("| {} |\n", measured.cells().map(|own| cell(&own, 50)).join(" | "));
+    let (names, rows) = (COLUMNS.join(" | "), comparison.shown().iter().map(row).collect::<String>());
+    format!("Speed and memory\n\n| {names} |\n|---|--:|--:|--:|---|---|\n{rows}\n{}", comparison.caption())
 }
 
 fn gate(gate: &Gate) -> String {

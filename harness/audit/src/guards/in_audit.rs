@@ -35,7 +35,8 @@ impl InAudit<'_> {
             return idle(report.status, &report.reason);
         }
         let all = context.checks.iter().copied().zip(self.checked);
-        let ran: Vec<_> = all.filter(|(_, checked)| checked.report.status == SuiteStatus::Ran).collect();
+        let ran: Vec<_> =
+            all.filter(|(check, checked)| checked.report.status == SuiteStatus::Ran && !check.is_timed()).collect();
         let folder = head.snapshot.subject_folder.as_deref().unwrap_or_default();
         // A sample is spent on what some killer can see.
         let is_in_sight = |path: &str| {

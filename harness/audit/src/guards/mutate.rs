@@ -111,6 +111,7 @@ fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<(Trie
     for check in checks.iter().copied() {
         let obstacle = head
             .lack_of_subject(context, "--head")
+            .or(check.is_timed().then(|| "it measures time, and kills no mutants".into()))
             .or(check.obstacle(&head.snapshot.subject, &toolchain).map(String::from));
         match obstacle.filter(|_| context.project_suite(check).is_none()) {
             Some(obstacle) if is_chosen => return Err(Error::Usage(format!("--suite {}: {obstacle}", check.name()))),

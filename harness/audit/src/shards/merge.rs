@@ -6,7 +6,7 @@ use crate::output::{Output, Written};
 use crate::receipts::{self, Receipts};
 use crate::since::Since;
 use crate::{Context, Error, Result, stored};
-use pinproof_reports::{Evidence, GateKind};
+use pinproof_reports::{AttestedRun, Evidence, GateKind};
 use pinproof_scratch::IoContext;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -102,10 +102,11 @@ fn read(folder: &Path, checked: &Header) -> Result<Work> {
 /// `attest` may have recorded a result since the first shard ran.
 fn settle_receipts(evidence: &mut Evidence, output: &Output) -> Result<()> {
     let Some(head) = receipts::name_of(&evidence.head) else { return Ok(()) };
+    let audit = AttestedRun::of(evidence);
     for gate in evidence.gates.iter_mut().filter(|gate| gate.kind == GateKind::Receipt) {
         let latest = Receipts::around(output.folder()).latest(&gate.name, head)?;
         let later = latest.filter(|latest| gate.receipt.as_ref().is_none_or(|own| own.time < latest.time));
-        later.into_iter().for_each(|receipt| gate.settle(receipt));
+        later.into_iter().for_each(|receipt| gate.settle_in(&audit, receipt));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::{Flaw, Remarks};
 use crate::receipts::{self, Receipts};
 use pinproof_core::finding_id;
-use pinproof_reports::{Evidence, GUARDS, Gate, GateKind, GateStatus, SuiteStatus};
+use pinproof_reports::{AttestedRun, Evidence, GUARDS, Gate, GateKind, GateStatus, SuiteStatus};
 use std::collections::BTreeSet;
 
 pub fn check(evidence: &Evidence, receipts: &Receipts, remarks: &mut Remarks) {
@@ -76,6 +76,9 @@ fn flaw_of_gate(gate: &Gate, evidence: &Evidence, receipts: &Receipts, remarks: 
     };
     if (&receipt.gate, Some(receipt.head.as_str())) != (&gate.name, receipts::name_of(&evidence.head)) {
         return Some("has the receipt of another gate or head".into());
+    }
+    if let Some(how) = receipt.unlike(&AttestedRun::of(evidence)) {
+        return Some(format!("has the receipt of a run {how}"));
     }
     if gate.status != GateStatus::of(receipt.passed) || receipt.files.is_empty() {
         return Some("does not agree with its receipt".into());

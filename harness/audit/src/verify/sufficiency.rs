@@ -5,7 +5,7 @@ use crate::Result;
 use crate::acceptance::Acceptances;
 use crate::reach::{Coverage, is_prose};
 use crate::review::{Review, without_compilers};
-use crate::selection::{Choice, Choices};
+use crate::selection::{Choice, Choices, ONLY_ON_REQUEST};
 use pinproof_core::Check;
 use pinproof_project::config::any_matches;
 use pinproof_reports::{Asked, Evidence, GUARDS, GateKind, SuiteStatus};
@@ -75,6 +75,8 @@ fn suites(choices: &Choices, evidence: &Evidence) -> Vec<String> {
         let reason = match (choice, report.map(|report| (report.status, report.input_hashes.is_some()))) {
             (_, Some((SuiteStatus::Failed, _))) => return None,
             (Choice::Idle(due), _) if due.status == SuiteStatus::Failed => &due.reason,
+            // Evidence may be older than such a suite.
+            (Choice::Idle(due), None) if due.reason == ONLY_ON_REQUEST => return None,
             (Choice::Idle(_), None) => return Some(format!("the suite {name} is not listed")),
             (Choice::Idle(_), _) | (_, Some((SuiteStatus::Ran, _))) => return None,
             (Choice::Unsure, Some((SuiteStatus::Unchanged, true))) => return None,

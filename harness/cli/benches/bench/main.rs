@@ -8,6 +8,7 @@ mod kernels;
 mod project;
 mod recall;
 mod review;
+mod runtime;
 mod speed;
 mod state;
 #[path = "../../tests/cli/support.rs"]
@@ -30,6 +31,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-alarms", kernels::alarms),
     ("state-faults", state::faults),
     ("state-alarms", state::alarms),
+    ("runtime-alarms", runtime::alarms),
+    ("runtime-slowdown", runtime::slowdown),
+    ("runtime-model", runtime::real_model),
     ("quick", review::quick),
     ("delta", review::delta),
     ("matrix", project::matrix),

@@ -131,6 +131,7 @@ pub fn compare() {
             inputs: &[],
             accepted: &[],
             explored: None,
+            timing: &Default::default(),
             progress: &(),
         };
         let timed = |script: String| place.shell(&script).trim().parse::<f64>().unwrap();

@@ -14,6 +14,7 @@ fn probes_compile_without_warnings() {
         "harness/core/src/probe",
         "oracles/llama/src/probe",
         "oracles/suites/src/grammar/probe",
+        "oracles/suites/src/runtime/probe",
         "oracles/suites/src/sampler/probe",
         "oracles/suites/src/state/probe",
         "oracles/suites/src/kernels/probe",

@@ -75,6 +75,7 @@ impl<'a> Suite<'a> {
             corpus: &[],
             accepted: &[],
             explored: None,
+            timing: &Default::default(),
             progress: &(),
         };
         let samples = self.check.samples(&plan)?;

@@ -5,6 +5,7 @@ mod guards;
 mod mistakes;
 mod own_files;
 mod pins;
+mod runtime;
 mod store;
 mod syntax;
 
@@ -17,6 +18,7 @@ pub use store::Store;
 pub use syntax::{Definition, Edit, Oracle, Pattern, any_matches};
 
 use crate::{Result, decode};
+use pinproof_core::Timing;
 use pinproof_scratch::{Cache, ContentId, Manifest};
 use regex::Regex;
 use std::ops::Range;
@@ -34,6 +36,8 @@ pub struct Config {
     pub pins: Vec<Pin>,
     pub gates: Vec<DeclaredGate>,
     pub rules: Vec<Rule>,
+    /// Absent without a `[runtime]` table.
+    pub timing: Option<Timing>,
 }
 
 /// One suite, as it is declared.
@@ -70,17 +74,19 @@ impl Config {
             file.pin.into_iter().map(|(name, pin)| Pin::read(name.get_ref().clone(), pin, &text, name.span().start));
         let (pins, guards) = (pins.collect::<Result<_>>()?, Guards::read(file.guards, &text, store, cache)?);
         let (gates, rules) = gates::read(file.gate, file.rule, &text, store, cache)?;
-        Ok(Some(Self { base: file.base, scripts, guards, pins, gates, rules }))
+        let timing = file.runtime.map(|written| written.read(&text)).transpose()?;
+        Ok(Some(Self { base: file.base, scripts, guards, pins, gates, rules, timing }))
     }
 
     pub fn is_empty(&self) -> bool {
-        let Self { base, scripts, guards, pins, gates, rules } = self;
+        let Self { base, scripts, guards, pins, gates, rules, timing } = self;
         base.is_none()
             && scripts.is_empty()
             && guards.is_empty()
             && pins.is_empty()
             && gates.is_empty()
             && rules.is_empty()
+            && timing.is_none()
     }
 }
 

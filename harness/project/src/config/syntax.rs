@@ -27,6 +27,7 @@ pub struct File {
     pub(super) gate: BTreeMap<Spanned<String>, super::gates::Written>,
     #[serde(default)]
     pub(super) rule: Vec<Spanned<super::gates::WrittenRule>>,
+    pub(super) runtime: Option<super::runtime::Written>,
 }
 
 #[derive(Deserialize)]

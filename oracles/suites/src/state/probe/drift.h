@@ -1,6 +1,7 @@
 // The parts of llama.h that differ between revisions. Of each pair of overloads, the first wins where it compiles.
 #pragma once
 
+#include "flash.h"
 #include "llama.h"
 
 #include <vector>
@@ -21,17 +22,6 @@ template <typename Params>
 void set_loading(Params & params, bool mmap, bool mlock, long) {
     params.use_mmap = mmap;
     params.use_mlock = mlock;
-}
-
-template <typename Params>
-auto set_flash(Params & params, bool is_on, int) -> decltype(void(params.flash_attn_type)) {
-    using type = decltype(params.flash_attn_type);
-    params.flash_attn_type = is_on ? type::LLAMA_FLASH_ATTN_TYPE_ENABLED : type::LLAMA_FLASH_ATTN_TYPE_DISABLED;
-}
-
-template <typename Params>
-void set_flash(Params & params, bool is_on, long) {
-    params.flash_attn = is_on;
 }
 
 // Returns whether the cache will be unified.
