@@ -19,4 +19,4 @@ pub use layout::Llama;
 pub use library::is_library_input;
 pub use recipe::ProbeBuild;
 pub use timed::MODEL_HASH_VARIABLE;
-pub use users_model::unusable_model;
+pub use users_model::{model_bytes, unusable_model};

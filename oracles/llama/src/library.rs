@@ -3,6 +3,7 @@
 use crate::models::Model;
 use crate::recipe::SHARED_FILES;
 use crate::{ProbeBuild, is_backend_code};
+use pinproof_scratch::Result;
 use pinproof_scratch::build::{Project, Role, is_build_file};
 
 /// Each list is one unoptimised unit: this code only arranges the kernels' work, and optimising it would take minutes.
@@ -68,11 +69,25 @@ impl<'a> ProbeBuild<'a> {
         build.recipe.unrelated = unrelated.filter(|source| !build.recipe.compiles(source)).collect();
         build.standalone("regex_once.cpp");
         build.without_unicode_tables();
-        for (name, content) in Model::files() {
-            build.recipe.files.push((name, content.clone()));
-            build.recipe.arguments.push(name);
+        build.with_model_files()
+    }
+
+    /// The same, or for an install prefix, against the libraries that it holds.
+    pub fn with_models_and_any_library(project: &'a Project<'a>, files: &[(&'static str, &str)]) -> Result<Self> {
+        let mut build = Self::bare(project, &[&SHARED_FILES, files].concat());
+        if !build.is_prebuilt() {
+            return Ok(Self::with_models(project, files));
         }
-        build
+        build.link_prebuilt(&["/libllama.so", "/libggml.so", "/libggml-base.so"])?;
+        Ok(build.with_model_files())
+    }
+
+    fn with_model_files(mut self) -> Self {
+        for (name, content) in Model::files() {
+            self.recipe.files.push((name, content.clone()));
+            self.recipe.arguments.push(name);
+        }
+        self
     }
 }
 

@@ -31,6 +31,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernel-alarms", kernels::alarms),
     ("state-faults", state::faults),
     ("state-alarms", state::alarms),
+    ("state-speed", state::speed),
+    ("state-model", state::real_model),
     ("runtime-alarms", runtime::alarms),
     ("runtime-slowdown", runtime::slowdown),
     ("runtime-model", runtime::real_model),

@@ -7,9 +7,10 @@ use pinproof_reports::Class;
 fn a_bump_tells_that_saved_state_no_longer_loads() {
     let evidence = Workplace::new().evidence(&format!("audit --base {OLD} --head {NEW} --suite state --cases 4"));
     let told = lines(&evidence.findings);
-    let stale = evidence.blocking().find(|finding| finding.signature.check == "state saved by base");
+    let stale = evidence.blocking().find(|finding| finding.signature.head == "refuses it");
     let stale = stale.unwrap_or_else(|| panic!("{told:#?}"));
     assert_eq!((stale.class, &*stale.head.summary), (Class::Changed, "no longer loads what base saved"));
+    assert_eq!(stale.signature.check, "state saved by base");
     assert!(stale.case["steps"].as_array().unwrap().len() <= 4, "{}", stale.title);
     let mut logits = evidence.findings.iter().filter(|finding| finding.signature.site == "logits");
     assert_eq!(logits.next().map(|finding| finding.class), Some(Class::Benign), "{told:#?}");

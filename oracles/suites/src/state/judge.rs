@@ -5,7 +5,6 @@ use pinproof_reports::Class;
 
 /// How the name starts of a setting that the context reports.
 const OF_CONTEXT: &str = "llama_";
-const TRUNCATED: &str = "is given a truncated state";
 const SOUND: &str = "keeps the rules";
 const WRONG_LOGITS: &str = "gives other logits than a cold run";
 
@@ -19,8 +18,10 @@ pub enum Topic {
     Rounding,
     /// Each side agrees with its own cold run, and not with the other side.
     Logits,
-    /// A broken rule, or unlike answers.
-    History,
+    /// Unlike answers that no rule fixes.
+    Answers,
+    /// A broken rule.
+    Rules,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,20 +37,14 @@ pub struct Contrast {
 
 impl Contrast {
     /// Whether nothing after it can be compared.
-    fn is_last(&self) -> bool {
-        matches!(self.topic, Topic::Logits | Topic::History)
+    pub fn is_last(&self) -> bool {
+        matches!(self.topic, Topic::Logits | Topic::Answers | Topic::Rules)
     }
 
-    /// Whether it is no second cause. Unlike contexts run out of room at different times, and states of unlike
-    /// size are truncated at different places.
+    /// Whether it is no second cause. Unlike contexts run out of room at different times, and hold unlike amounts.
     fn follows_from(&self, earlier: &Self) -> bool {
-        match &earlier.topic {
-            Topic::Setting(name) => {
-                name.starts_with(OF_CONTEXT) && self.class == Class::Changed && self.topic != Topic::Logits
-            }
-            Topic::SavedSize { .. } => self.kinds == [TRUNCATED; 2],
-            _ => false,
-        }
+        matches!(&earlier.topic, Topic::Setting(name) if name.starts_with(OF_CONTEXT))
+            && matches!(self.topic, Topic::Setting(_) | Topic::SavedSize { .. } | Topic::Answers)
     }
 }
 
@@ -86,11 +81,11 @@ fn contrasts([base, head]: [&[Event]; 2]) -> impl Iterator<Item = Contrast> {
 }
 
 /// The kind of fault and its description.
-fn fault(event: Option<&Event>) -> Option<(&str, String)> {
+pub fn fault(event: Option<&Event>) -> Option<(&str, String)> {
     match event? {
         Event::Broken { how, detail } if detail.is_empty() => Some((how, how.clone())),
         Event::Broken { how, detail } => Some((how, format!("{how}: {detail}"))),
-        Event::Logits { error, bound, .. } if *error > 1.0 => {
+        Event::Logits { error: Some(error), bound, .. } if *error > 1.0 => {
             Some((WRONG_LOGITS, format!("{WRONG_LOGITS}: {:.0}% off", 100.0 * error * bound)))
         }
         _ => None,
@@ -104,19 +99,28 @@ fn contrast(events: [Option<&Event>; 2], step: Option<usize>) -> Option<Contrast
     let faults = events.map(fault);
     if faults.iter().any(Option::is_some) {
         let mut kinds = faults.each_ref().map(|fault| fault.as_ref().map_or(SOUND, |(kind, _)| kind));
-        // Rounding can put one fault on either side of the bound.
-        if let [Some(Event::Logits { error: base, .. }), Some(Event::Logits { error: head, .. })] = events
-            && base.max(*head) <= 2.0 * base.min(*head)
-        {
-            kinds = [WRONG_LOGITS; 2];
+        let mut is_unlike = false;
+        match events {
+            [Some(Event::Logits { error: Some(base), .. }), Some(Event::Logits { error: Some(head), .. })] => {
+                // Rounding can put one fault on either side of the bound.
+                kinds = if base.max(*head) <= 2.0 * base.min(*head) { [WRONG_LOGITS; 2] } else { kinds };
+                is_unlike = *head > 2.0 * base;
+            }
+            [Some(Event::Broken { detail: base, .. }), Some(Event::Broken { detail: head, .. })] => {
+                is_unlike = base != head
+            }
+            _ => {}
         }
+        // Or a new fault could hide behind an old one of its kind.
+        let otherwise = format!("{}, but otherwise", kinds[1]);
+        kinds[1] = if is_unlike && kinds[0] == kinds[1] { &otherwise } else { kinds[1] };
         let class = if kinds[0] == kinds[1] {
             Class::Preexisting
         } else {
             Class::of_difference(kinds[0] != SOUND, kinds[1] != SOUND)
         };
         let summaries = [0, 1].map(|side| faults[side].as_ref().map_or(kinds[side].into(), |(_, text)| text.clone()));
-        return make(Topic::History, class, kinds, summaries);
+        return make(Topic::Rules, class, kinds, summaries);
     }
     match events {
         [base, head] if base == head => None,
@@ -134,7 +138,7 @@ fn contrast(events: [Option<&Event>; 2], step: Option<usize>) -> Option<Contrast
             let summaries = [base, head].map(|digest| format!("saves bytes with digest {:08x}", *digest as u32));
             make(Topic::SavedBytes, Class::Benign, ["some bytes", "as many others"], summaries)
         }
-        [Some(Event::Logits { bound, first: base, .. }), Some(Event::Logits { first: head, .. })] => {
+        [Some(Event::Logits { bound, sample: base, .. }), Some(Event::Logits { sample: head, .. })] => {
             let apart = distance(head, base);
             let summaries = [
                 format!("logits start with {}", base[0]),
@@ -151,7 +155,7 @@ fn contrast(events: [Option<&Event>; 2], step: Option<usize>) -> Option<Contrast
                 Some(Event::Answer { name, value }) => format!("{name}: {value}"),
                 _ => "goes on".into(),
             });
-            make(Topic::History, Class::Changed, kinds, summaries)
+            make(Topic::Answers, Class::Changed, kinds, summaries)
         }
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 
 fn logits(error: f32, first: f32) -> Event {
-    Event::Logits { error, bound: 0.02, first: vec![first, 1.0] }
+    Event::Logits { error: Some(error), bound: 0.02, sample: vec![first, 1.0] }
 }
 
 fn broken(how: &str) -> Event {
@@ -66,8 +66,19 @@ fn nothing_is_compared_once_the_states_part() {
 }
 
 #[test]
-fn states_of_unlike_size_are_not_compared_truncated() {
-    let cut = |size: u64| Event::Answer { name: TRUNCATED.into(), value: size.to_string() };
-    let (base, head) = ([saved(8, 0), cut(4), logits(0.0, 1.0)], [saved(6, 0), cut(3), logits(5.0, 2.0)]);
+fn a_new_fault_does_not_hide_behind_an_old_one_of_its_kind() {
+    assert_eq!(classes(&[logits(3.0, 1.0)], &[logits(50.0, 2.0)]), [Class::Changed]);
+    assert_eq!(classes(&[logits(50.0, 1.0)], &[logits(3.0, 2.0)]), [Class::Preexisting]);
+    let holds = |detail: &str| [Event::Broken { how: "holds the wrong positions".into(), detail: detail.into() }];
+    assert_eq!(classes(&holds("0 to 2"), &holds("0 to 2")), [Class::Preexisting]);
+    assert_eq!(classes(&holds("0 to 2"), &holds("nothing")), [Class::Changed]);
+    let (base, head) = ([n_ctx("100"), logits(9.0, 1.0)], [n_ctx("256"), broken("crashes")]);
+    assert_eq!(classes(&base, &head), [Class::Changed; 2]);
+}
+
+#[test]
+fn logits_without_a_reference_are_judged_by_the_other_side() {
+    let [base, head] = [1.0, 2.0].map(|first| [Event::Logits { error: None, bound: 0.02, sample: vec![first] }]);
+    assert_eq!(classes(&base, &base), []);
     assert_eq!(classes(&base, &head), [Class::Changed]);
 }

@@ -12,9 +12,32 @@ enum class family : uint8_t { plain, sliding_window, recurrent };
 enum class cache_type : uint8_t { f16, f32, q8_0 };
 enum class part : uint8_t { last, first, inner, all };
 enum class clearing : uint8_t { with_data, cells_only, any_sequence };
-enum class action : uint8_t { decode, fill, cancel, remove, copy, keep, shift, clear, save, restore, adapt, swap };
+enum class mistake : uint8_t { token, sequence, position };
+enum class action : uint8_t {
+    decode,
+    fill,
+    cancel,
+    remove,
+    copy,
+    keep,
+    shift,
+    clear,
+    save,
+    restore,
+    adapt,
+    swap,
+    share,
+    misdecode,
+    cut,
+    divide,
+    rewind,
+    steer,
+    reload
+};
 
 struct __attribute__((packed)) options {
+    // If not, the next two name a tiny model.
+    bool is_users;
     family kind;
     bool is_quantised;
     uint32_t n_ctx;
@@ -33,15 +56,13 @@ using bytes = std::vector<uint8_t>;
 struct terms {
     int window;
     float bound;
-    bool tells_blobs;
+    // What the other side saved, in order.
     std::vector<bytes> given_blobs;
 };
 
 inline terms read_terms(reader & request) {
-    terms read = {request.i32(), request.f32(), false, {}};
-    const uint8_t blobs = request.tag();
-    read.tells_blobs = blobs == 1;
-    read.given_blobs.resize(blobs == 2 ? request.u32() : 0);
+    terms read = {request.i32(), request.f32(), {}};
+    read.given_blobs.resize(request.u32());
     for (bytes & blob : read.given_blobs) {
         const size_t size = request.u32();
         const char * start = request.take(size);

@@ -53,4 +53,30 @@ int32_t set_adapters(Context * context, adapters & chosen, std::vector<float> & 
     return status;
 }
 
+template <typename Context>
+auto steer(Context * context, const float * data, int width, int)
+    -> decltype(llama_set_adapter_cvec(context, data, 0, 0, 0, 0)) {
+    return llama_set_adapter_cvec(context, data, data ? size_t(width) : 0, width, 1, 1);
+}
+
+template <typename Context>
+int32_t steer(Context * context, const float * data, int width, long) {
+    return llama_apply_adapter_cvec(context, data, data ? size_t(width) : 0, width, 1, 1);
+}
+
+template <typename Model>
+auto is_hybrid(const Model * model, int) -> decltype(llama_model_is_hybrid(model)) {
+    return llama_model_is_hybrid(model);
+}
+
+template <typename Model>
+bool is_hybrid(const Model *, long) {
+    return false;
+}
+
+// The flag's first name, which later revisions keep.
+#if !defined(LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY) && defined(LLAMA_STATE_SEQ_FLAGS_SWA_ONLY)
+#define LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY LLAMA_STATE_SEQ_FLAGS_SWA_ONLY
+#endif
+
 }  // namespace pinproof::drift

@@ -9,7 +9,7 @@
 
 namespace pinproof::tell {
 
-enum class event : uint8_t { step, setting, answer, broken, logits, saved };
+enum class event : uint8_t { step, setting, answer, broken, logits, saved, left_out };
 
 // Ends a history whose state nobody can know any more.
 struct ended {};
@@ -17,6 +17,11 @@ struct ended {};
 inline void step(uint32_t number) {
     write(event::step);
     write(number);
+}
+
+// For a step that the interface does not allow at its place.
+inline void left_out() {
+    write(event::left_out);
 }
 
 inline void texts(event kind, const std::string & first, const std::string & second) {
@@ -38,32 +43,34 @@ inline void answer(const char * name, const std::string & value) {
     throw ended();
 }
 
-inline void logits(const std::vector<float> & warm, const std::vector<float> & cold, float bound) {
+// `error` is the distance from a cold run, where there is one.
+inline void logits(const std::vector<float> & all, std::optional<float> error, float bound) {
     constexpr size_t told = 96;
-    double apart = 0, length = 0;
-    for (size_t token = 0; token < warm.size(); token++) {
-        apart += double(warm[token] - cold[token]) * (warm[token] - cold[token]);
-        length += double(cold[token]) * cold[token];
-    }
-    const float error = float(std::sqrt(apart / length) / bound);
-    if (!std::isfinite(error)) {
+    if (!std::isfinite(error.value_or(0) + all[0])) {
         broken("gives logits that are not numbers");
     }
     write(event::logits);
-    write(error);
+    write(error.has_value());
+    if (error) {
+        write(*error / bound);
+    }
     write(bound);
-    write_list(warm.data(), std::min(told, warm.size()));
-    if (error > 1) {
+    write(uint32_t(told));
+    for (size_t place = 0; place < told; place++) {
+        write(all[place * all.size() / told]);
+    }
+    if (error > bound) {
         throw ended();
     }
 }
 
-inline void saved(bool is_whole, const bytes & blob, bool with_bytes) {
+inline void saved(bool is_whole, const bytes & blob) {
+    constexpr size_t most_told = size_t(16) << 20;
     write(event::saved);
     write(is_whole);
     write(uint64_t(blob.size()));
     write(uint64_t(std::hash<std::string_view>()({reinterpret_cast<const char *>(blob.data()), blob.size()})));
-    write_list(blob.data(), with_bytes ? blob.size() : 0);
+    write_list(blob.data(), blob.size() <= most_told ? blob.size() : 0);
 }
 
 }  // namespace pinproof::tell

@@ -1,7 +1,7 @@
 // Saving a context or a sequence, and restoring what was saved last.
 #pragma once
 
-#include "history.h"
+#include "editing.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -38,8 +38,57 @@ private:
     int handle;
 };
 
+// Makes NaN of the tensors' values, and spares the counts between them: those have a zero among any few bytes.
+inline void poison(bytes & blob) {
+    constexpr ptrdiff_t margin = 8;
+    for (uint8_t *start = blob.data(), *last = start + blob.size(); start < last; start++) {
+        uint8_t * end = std::find(start, last, 0);
+        if (end - start > 4 * margin) {
+            std::fill(start + margin, end - margin, 0xff);
+        }
+        start = std::min(end, last - 1);
+    }
+}
+
+// What a server does to take back tokens: it keeps only the part of the state that a removal cannot bring back.
+inline void rewind([[maybe_unused]] history & own, [[maybe_unused]] int sequence, [[maybe_unused]] int tokens) {
+#ifdef LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
+    constexpr auto partial = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
+    const cells before = own.ledger[sequence];
+    // Revisions differ in whether the restored cells are still shared.
+    if (before.empty() || (!own.is_recurrent() && own.is_shared(sequence, 0))) {
+        return tell::left_out();
+    }
+    llama_context * live = own.live().get();
+    bytes blob(llama_state_seq_get_size_ext(live, sequence, partial));
+    if (llama_state_seq_get_data_ext(live, blob.data(), blob.size(), sequence, partial) != blob.size()) {
+        tell::broken("fails a save");
+    }
+    decode(own, sequence, 1, tokens);
+    if (llama_state_seq_set_data_ext(live, blob.data(), blob.size(), sequence, partial) != blob.size()) {
+        tell::answer("refuses a checkpoint", "there may be no room");
+        return own.forget(sequence);
+    }
+    if (!llama_memory_seq_rm(own.memory(), sequence, before.back().position + 1, -1)) {
+        tell::broken("refuses to remove tokens");
+    }
+    own.ledger[sequence] = before;
+#else
+    tell::left_out();
+#endif
+}
+
+struct restoring {
+    int sequence;
+    bool is_fresh;
+    size_t percent;
+    bool is_poisoned;
+};
+
 class shelf {
 public:
+    bool has_refused_other_side = false;
+
     // The whole context unless a sequence is given.
     void save(history & from, std::optional<int> sequence, bool wants_file) {
         llama_context * live = from.live().get();
@@ -62,29 +111,30 @@ public:
         if (written == 0 || (written != blob.size() && !(is_file && is_whole))) {
             tell::broken("fails a save", std::to_string(written) + " of " + std::to_string(blob.size()) + " bytes");
         }
-        tell::saved(is_whole, blob, from.rules.tells_blobs);
-        if (saves < from.rules.given_blobs.size()) {
-            blob = from.rules.given_blobs[saves];
-        }
+        tell::saved(is_whole, blob);
+        given = saves < from.rules.given_blobs.size() ? from.rules.given_blobs[saves] : bytes();
         saves++;
     }
 
-    void restore(history & into, int sequence, bool is_fresh, size_t percent) {
-        // Some revisions use uninitialised memory for what a file lacks, so no result would repeat.
-        const bool is_cut = percent < 100;
-        if (blob.empty() || (is_cut && is_file)) {
-            return;
+    void restore(history & into, const restoring & how) {
+        const int sequence = how.sequence;
+        const bool is_cut = how.percent < 100, is_given = !is_cut && !given.empty();
+        if (blob.empty() || (is_cut && is_file && !ends_in_values())) {
+            return tell::left_out();
         }
-        if (is_fresh) {
+        if (how.is_fresh) {
             into.renew();
         }
-        const size_t size = is_cut ? std::max<size_t>(1, blob.size() * percent / 100) : blob.size();
+        bytes content = is_given ? given : blob;
         if (is_cut) {
-            tell::answer("is given a truncated state", std::to_string(size) + " of " + std::to_string(blob.size()));
+            content.resize(is_file ? blob.size() - 1 : std::max<size_t>(1, blob.size() * how.percent / 100));
         }
-        const bool is_loaded = load(into.live().get(), sequence, bytes(blob.begin(), blob.begin() + size));
+        if (is_cut && how.is_poisoned) {
+            poison(content);
+        }
+        const bool is_loaded = load(into.live().get(), sequence, content);
         if (is_loaded && is_cut) {
-            tell::broken("accepts a truncated state");
+            tell::broken(is_file ? "accepts a truncated file" : "accepts a truncated state");
         } else if (is_loaded && is_whole) {
             into.ledger = ledger;
         } else if (is_loaded) {
@@ -93,16 +143,29 @@ public:
                 own.identity = into.new_identity();
             }
         } else {
-            after_refusal(into, sequence, is_cut);
+            if (is_given) {
+                tell::answer("refuses the other side's state", "");
+                has_refused_other_side = true;
+            } else if (!is_cut) {
+                excuse_refusal(into, sequence);
+            }
+            note_what_is_left(into, sequence);
         }
     }
 
 private:
     static constexpr std::array<llama_token, 3> prompt = {5, 3, 8};
-    bytes blob;
+    // `given` is what the other side saved at that step, if it stands in.
+    bytes blob, given;
     std::vector<cells> ledger;
     bool is_whole = false, is_file = false;
     size_t saves = 0;
+
+    // Some revisions use uninitialised memory for what a file lacks. If that were a count, no result would repeat.
+    bool ends_in_values() const {
+        const auto holds_any = [](const cells & held) { return !held.empty(); };
+        return std::any_of(ledger.begin(), ledger.end(), holds_any) && std::count(blob.end() - 4, blob.end(), 0) < 4;
+    }
 
     bool load(llama_context * live, int sequence, const bytes & content) const {
         if (!is_file) {
@@ -123,18 +186,19 @@ private:
         return is_loaded;
     }
 
-    // What was to be replaced may be as it was, or empty. All else must be as it was.
-    void after_refusal(history & into, int sequence, bool is_cut) const {
-        if (!is_cut) {
-            const cells held = std::exchange(into.ledger[sequence], {});
-            if (is_whole || into.surely_fits(sequence, 1, int(ledger[0].size()))) {
-                tell::broken("refuses a restore that fits");
-            }
-            into.ledger[sequence] = held;
-            tell::answer("refuses a restore", "there may be no room");
+    void excuse_refusal(history & into, int sequence) const {
+        const cells held = std::exchange(into.ledger[sequence], {});
+        if (is_whole || into.surely_fits(sequence, 1, int(ledger[0].size()))) {
+            tell::broken("refuses a restore that fits");
         }
+        into.ledger[sequence] = held;
+        tell::answer("refuses a restore", "there may be no room");
+    }
+
+    // What was to be replaced may be as it was, or empty. All else must be as it was.
+    void note_what_is_left(history & into, int sequence) const {
         for (int own = 0; own < into.sequences(); own++) {
-            const bool is_emptied = llama_memory_seq_pos_max(into.live().memory(), own) < 0;
+            const bool is_emptied = llama_memory_seq_pos_max(into.memory(), own) < 0;
             if ((is_whole || own == sequence) && is_emptied && !into.ledger[own].empty()) {
                 tell::answer("empties a sequence when it refuses", "sequence " + std::to_string(own));
                 into.ledger[own].clear();
