@@ -145,7 +145,13 @@ impl<'a> Review<'a> {
         let in_subject = base.files.changed_paths(&head.files);
         let Some(own) = own else {
             let may_differ = in_subject.iter().any(|path| check.may_read(path));
-            return if may_differ { Choice::Unsure } else { Choice::idle(name, SuiteStatus::Unchanged, UNCHANGED) };
+            return match (may_differ, in_subject.iter().any(|path| check.is_called_for_by(path))) {
+                (false, _) => Choice::idle(name, SuiteStatus::Unchanged, UNCHANGED),
+                (true, false) => {
+                    Choice::idle(name, SuiteStatus::NotSelected, "what changed is for other suites to examine")
+                }
+                (true, true) => Choice::Unsure,
+            };
         };
         let linked =
             own.link.as_ref().filter(|_| !in_subject.is_empty()).map(|name| format!("it links {name}, which changed"));

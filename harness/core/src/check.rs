@@ -112,6 +112,7 @@ pub trait Check: Narrator + Sync {
     fn recipe(&self, project: &Project) -> pinproof_scratch::Result<Recipe>;
     fn default_cases(&self) -> u64;
     fn may_read(&self, path: &str) -> bool;
+    fn is_called_for_by(&self, path: &str) -> bool;
     fn obstacle(&self, tree: &SubjectTree, toolchain: &Toolchain) -> Option<&'static str>;
     fn uses_model(&self) -> bool;
     fn input_extensions(&self) -> &'static [&'static str];
@@ -166,6 +167,10 @@ impl<S: Suite> Check for S {
 
     fn may_read(&self, path: &str) -> bool {
         Suite::may_read(self, path)
+    }
+
+    fn is_called_for_by(&self, path: &str) -> bool {
+        Suite::is_called_for_by(self, path)
     }
 
     fn input_extensions(&self) -> &'static [&'static str] {

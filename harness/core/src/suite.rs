@@ -59,6 +59,11 @@ pub trait Suite: Sync {
         true
     }
 
+    /// False for a file that its probe may be built from, but whose change is for other suites to examine.
+    fn is_called_for_by(&self, path: &str) -> bool {
+        self.may_read(path)
+    }
+
     /// Why this suite has nothing to run on such a tree or platform, if so.
     fn obstacle(&self, _tree: &SubjectTree, _toolchain: &Toolchain) -> Option<&'static str> {
         None
@@ -121,6 +126,11 @@ pub trait Suite: Sync {
 
     /// The kind of case, counted in the evidence.
     fn kind(&self, case: &Self::Case) -> &'static str;
+
+    /// Cases that are one step simpler, for a suite whose cases are too slow to shrink by their tapes alone.
+    fn simpler(&self, _case: &Self::Case) -> Vec<Self::Case> {
+        Vec::new()
+    }
 
     /// How many simpler cases to try for a finding whose case is this large, in bytes of JSON plus obscurity.
     fn shrink_attempts(&self, size: usize) -> usize;

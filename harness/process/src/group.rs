@@ -46,11 +46,15 @@ impl Group {
         self.stop()
     }
 
+    pub fn has_ended(&self) -> io::Result<bool> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+        Ok(waitid(WaitId::Pid(self.leader()), options)?.is_some())
+    }
+
     /// Gives the child this long to end by itself, and then stops the group.
     pub fn stop_after(&mut self, patience: Duration) -> io::Result<ExitStatus> {
-        let (pid, started) = (self.leader(), Instant::now());
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
-        while waitid(WaitId::Pid(pid), options)?.is_none() && started.elapsed() < patience {
+        let started = Instant::now();
+        while !self.has_ended()? && started.elapsed() < patience {
             std::thread::sleep(Duration::from_millis(2));
         }
         self.stop()

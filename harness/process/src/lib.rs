@@ -11,7 +11,7 @@ mod limits;
 pub use bounded::{Ended, Family, Usage, cpu_so_far};
 pub use environment::project_environment;
 pub use group::{Group, stop_on_signal};
-pub use limits::{Limits, obeying_modes};
+pub use limits::{Limits, ending_with_this_thread, obeying_modes};
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};

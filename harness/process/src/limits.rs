@@ -1,6 +1,6 @@
 //! Resource limits, set between fork and exec.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, remove_capability_from_bounding_set, set_capabilities};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -52,6 +52,14 @@ pub fn obeying_modes(command: &mut Command) -> &mut Command {
     };
     // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
     unsafe { command.pre_exec(drop_them) }
+}
+
+/// Has the kernel kill the child if the calling thread ends first, as it does when pinproof is killed outright.
+/// For a child that reads no pipe of ours, and so would never learn of that.
+#[expect(unsafe_code, reason = "it can only be asked for between fork and exec")]
+pub fn ending_with_this_thread(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one async-signal-safe system call and does not allocate.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) }
 }
 
 fn set(resource: Resource, value: u64) -> rustix::io::Result<()> {

@@ -70,6 +70,7 @@ impl Prepared {
                 hidden: vec![(copy.top.clone(), "<tree>"), (copy.temporary.clone(), "<tmp>")],
             }),
             sanitizer: None,
+            service: None,
             inputs: ContentId::of_value(&(script.id, own)),
             read: BTreeSet::new(),
             examined: BTreeSet::new(),

@@ -1,6 +1,7 @@
 //! Recognising llama.cpp in a tree.
 
-use pinproof_scratch::build::{Linkage, ModelFile, Project, SUBJECT};
+use crate::server::is_installed_server;
+use pinproof_scratch::build::{Linkage, ModelFile, Project, SUBJECT, is_build_file};
 use pinproof_scratch::{Error, Manifest, Result, Subject};
 use std::path::Path;
 
@@ -55,10 +56,13 @@ impl Subject for Llama {
     fn build_inputs(&self, files: Manifest) -> Manifest {
         if !files.has("CMakeLists.txt") {
             let is_header = |path: &str| ["include/llama", "include/gg"].iter().any(|start| path.starts_with(start));
-            return files.filtered(|path| is_header(path) || is_library(path));
+            return files.filtered(|path| is_header(path) || is_library(path) || is_installed_server(path));
         }
         let is_aside = |path: &str| path.starts_with('.') || path.ends_with(".md") || path.ends_with(".gguf");
-        files.filtered(|path| !is_aside(path) && !UNBUILT_FOLDERS.iter().any(|folder| path.starts_with(folder)))
+        let is_unbuilt = |path: &str| UNBUILT_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        // The server is configured together with its web page, though without the page's assets.
+        let configures_server = |path: &str| path.starts_with("ui/") && is_build_file(path);
+        files.filtered(|path| !is_aside(path) && (!is_unbuilt(path) || configures_server(path)))
     }
 
     fn cmake_options(&self) -> Vec<String> {

@@ -11,6 +11,7 @@ pub mod models;
 mod recipe;
 mod timed;
 mod timed_model;
+pub mod server;
 mod users_model;
 pub mod vocabulary;
 
@@ -19,4 +20,4 @@ pub use layout::Llama;
 pub use library::is_library_input;
 pub use recipe::ProbeBuild;
 pub use timed::MODEL_HASH_VARIABLE;
-pub use users_model::{model_bytes, unusable_model};
+pub use users_model::{model_bytes, unusable_model, users_model_of};

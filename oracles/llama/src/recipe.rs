@@ -116,6 +116,24 @@ impl<'a> ProbeBuild<'a> {
         self.add(role, sources.collect(), command, &[&["-O0", "-w"], extra].concat());
     }
 
+    /// Those of these sources that no unit has yet, as one unit with the include paths and definitions of them all.
+    pub(crate) fn unoptimised(&mut self, role: Role, found: Vec<(&str, &[String])>) {
+        let (mut sources, mut command) = (Vec::<String>::new(), Vec::new());
+        for (source, own) in found {
+            if !self.recipe.compiles(source) && !sources.iter().any(|other| other == source) {
+                let is_new =
+                    |flag: &&String| ["-I", "-D"].iter().any(|kind| flag.starts_with(kind)) && !command.contains(*flag);
+                let flags: Vec<String> =
+                    own.iter().filter(|flag| sources.is_empty() || is_new(flag)).cloned().collect();
+                command.extend(flags);
+                sources.push(source.into());
+            }
+        }
+        if !sources.is_empty() {
+            self.add(role, sources, &command, &["-O0", "-w"]);
+        }
+    }
+
     /// One of our files that includes the subject's headers.
     pub fn probe(&mut self, name: &str, extra: &[&str]) {
         let prebuilt =

@@ -2,7 +2,7 @@
 
 use crate::ProbeBuild;
 use crate::gguf::Header;
-use pinproof_scratch::build::{ModelFile, Role, SUBJECT};
+use pinproof_scratch::build::{Executable, ModelFile, Role, SUBJECT};
 use pinproof_scratch::{Error, Result};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -59,6 +59,11 @@ pub fn model_bytes(ModelFile { path, .. }: &ModelFile) -> u64 {
 pub fn unusable_model(log: &str) -> pinproof_core::Error {
     let reason = log.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("llama.cpp gives no reason");
     pinproof_core::Error::Usage(format!("--model: neither side can load and run it: {reason}"))
+}
+
+/// The path that a probe was built to find.
+pub fn users_model_of(probe: &Executable) -> Option<PathBuf> {
+    probe.environment.iter().find(|(name, _)| name == VARIABLE).map(|(_, path)| path.into())
 }
 
 impl ProbeBuild<'_> {

@@ -9,10 +9,12 @@ mod lines;
 mod process;
 mod reply;
 mod reports;
+mod service;
 
 pub use fixtures::FIXTURE_KEY;
 pub use reply::{Ending, Reply};
 pub(crate) use reports::function_of;
+pub use service::{Driver, SERVICE_FILES, unbuilt_symbol};
 
 use crate::{Result, digest};
 use borsh::BorshSerialize;
@@ -25,11 +27,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The files that every C++ probe is built with.
-pub const SERVER_FILES: [(&str, &str); 4] = [
+pub const SERVER_FILES: [(&str, &str); 5] = [
     ("probe.h", include_str!("probe.h")),
     ("server.cpp", include_str!("server.cpp")),
     ("feedback.h", include_str!("feedback.h")),
     ("sanitizers.h", include_str!("sanitizers.h")),
+    ("unbuilt.h", include_str!("unbuilt.h")),
 ];
 
 /// Searching keeps limits short, because hangs dominate its cost. Confirming multiplies them by this.
@@ -42,19 +45,30 @@ pub struct Request {
     bytes: Vec<u8>,
     cpu_limit: Duration,
     fixtures: Vec<Fixture>,
+    driver: Option<Driver>,
 }
 
 impl Request {
     /// `cpu_limit` should be at least ten times what a sound subject needs.
     pub fn new(message: &impl BorshSerialize, cpu_limit: Duration) -> Self {
-        Self { bytes: borsh::to_vec(message).expect("writing to memory cannot fail"), cpu_limit, fixtures: Vec::new() }
+        Self {
+            bytes: borsh::to_vec(message).expect("writing to memory cannot fail"),
+            cpu_limit,
+            fixtures: Vec::new(),
+            driver: None,
+        }
+    }
+
+    /// For a service, which `driver` starts and asks. `limit` is for each of its answers, in wall time.
+    pub fn driven(message: &impl BorshSerialize, limit: Duration, driver: Driver) -> Self {
+        Self { driver: Some(driver), ..Self::new(message, limit) }
     }
 
     /// For a project's probe. Each fixture in `input` becomes the path of a real directory.
     pub fn line(mut input: serde_json::Value) -> Self {
         let mut fixtures = Vec::new();
         fixtures::extract(&mut input, &mut fixtures);
-        Self { bytes: input.to_string().into(), cpu_limit: Duration::ZERO, fixtures }
+        Self { bytes: input.to_string().into(), cpu_limit: Duration::ZERO, fixtures, driver: None }
     }
 
     /// Whether a project's probe gave the case back as it was.
@@ -77,6 +91,8 @@ impl Request {
 enum Running {
     Ours(Process),
     Projects(Box<LineProbe>),
+    /// It runs only during a request, and this is the end of its last log.
+    Service(String),
 }
 
 /// One side's probe. Its process starts on first use. A clone is a separate process.
@@ -110,6 +126,7 @@ impl Probe {
     fn process(&mut self) -> Result<&mut Running> {
         Ok(match (&mut self.process, &self.executable.lines) {
             (Some(process), _) => process,
+            (none, None) if self.executable.service.is_some() => none.insert(Running::Service(String::new())),
             (none, None) => none.insert(Running::Ours(Process::start(&self.executable)?)),
             (none, Some(protocol)) => {
                 none.insert(Running::Projects(LineProbe::start(&self.executable, protocol)?.into()))
@@ -119,7 +136,8 @@ impl Probe {
 
     /// The optional parts of the subject that this probe found when it was compiled.
     pub fn features(&mut self) -> Result<BTreeSet<String>> {
-        Ok(if let Running::Ours(process) = self.process()? { process.features.clone() } else { BTreeSet::new() })
+        let declared = self.executable.service.as_ref().map(|service| service.features.clone()).unwrap_or_default();
+        Ok(if let Running::Ours(process) = self.process()? { process.features.clone() } else { declared })
     }
 
     /// A project's probe may take seconds to start, where ours forks.
@@ -140,9 +158,11 @@ impl Probe {
         let factor = emulation
             * self.executable.sanitizer.map_or(1, Sanitizer::slowdown)
             * if self.is_patient { PATIENCE } else { 1 };
+        let executable = self.executable.clone();
         let replies = match self.process()? {
             Running::Ours(process) => process.exchange(requests, factor).inspect_err(|_| self.process = None)?,
             Running::Projects(probe) => probe.exchange(requests)?,
+            Running::Service(log) => service::exchange(&executable, requests, factor, log)?,
         };
         for (request, reply) in requests.iter().zip(&replies).filter(|(_, reply)| reply.ending == Ending::Exhausted) {
             self.exhaustions += 1;
@@ -180,6 +200,7 @@ impl Probe {
         match &self.process {
             Some(Running::Ours(process)) => process.log(),
             Some(Running::Projects(probe)) => probe.log(),
+            Some(Running::Service(log)) => log.clone(),
             None => String::new(),
         }
     }

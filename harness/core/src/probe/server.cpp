@@ -2,6 +2,7 @@
 // when it dies. Replies are built in memory that both share, so the supervisor can finish the reply
 // that a dead worker left.
 #include "probe.h"
+#include "unbuilt.h"
 
 #ifdef PINPROOF_SANITIZED
 #include "feedback.h"
@@ -23,16 +24,11 @@
 #include <new>
 #include <typeinfo>
 
-// Defined by the link step: a page that holds every symbol the build left out, and their names.
-extern "C" char pinproof_unbuilt[], pinproof_unbuilt_end[];
-extern "C" const char pinproof_unbuilt_names[];
-
 namespace pinproof {
 namespace {
 
 enum class status : uint8_t { returned, threw, crashed, exhausted, unbuilt, ready };
 
-constexpr size_t slot_bytes = 256;
 constexpr size_t reply_bytes = size_t(96) << 20;
 constexpr size_t flush_bytes = size_t(1) << 16;
 constexpr size_t detail_bytes = 4096;
@@ -116,12 +112,7 @@ void announce(status how, const char * detail) {
 }
 
 void on_fault(int, siginfo_t * info, void *) {
-    const char * address = static_cast<const char *>(info->si_addr);
-    if (address >= pinproof_unbuilt && address < pinproof_unbuilt_end) {
-        const char * name = pinproof_unbuilt_names;
-        for (size_t slot = size_t(address - pinproof_unbuilt) / slot_bytes; slot > 0 && *name; slot--) {
-            name += std::strlen(name) + 1;
-        }
+    if (const char * name = unbuilt_at(*info)) {
         announce(status::unbuilt, name);
         fail("the build is too narrow");
     }
@@ -135,15 +126,10 @@ __attribute__((constructor(101))) void prepare() {
     dup2(STDERR_FILENO, STDOUT_FILENO);
     void * shared =
         mmap(nullptr, sizeof(outbox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (shared == MAP_FAILED ||
-        mprotect(pinproof_unbuilt, size_t(pinproof_unbuilt_end - pinproof_unbuilt), PROT_NONE) != 0) {
+    if (shared == MAP_FAILED || !guard_unbuilt(on_fault)) {
         fail("cannot set up its memory");
     }
     box = static_cast<outbox *>(shared);
-    struct sigaction action = {};
-    action.sa_sigaction = on_fault;
-    action.sa_flags = SA_SIGINFO | SA_RESETHAND;
-    sigaction(SIGSEGV, &action, nullptr);
     alarm(startup_seconds);
 }
 

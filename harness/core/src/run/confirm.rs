@@ -5,7 +5,7 @@ use super::groups::{Cover, Example, Group};
 use super::tally::Cause;
 use super::{Run, to_finding, to_json};
 
-use crate::{Result, Shrinker, Suite};
+use crate::{Result, Shrinker, Suite, narrow};
 use pinproof_reports::{Class, Finding};
 
 pub const OTHERS_SHOWN: usize = 7;
@@ -48,12 +48,24 @@ impl<S: Suite> Run<'_, S> {
         class: Class,
         cover: &Cover,
     ) -> Result<Example<S::Case>> {
-        let mut best = example.clone();
-        let Some(tape) = self.case(example.index).1 else { return Ok(best) };
         let blocks = class.blocks(self.plan.exact);
+        let shown_by = |bench: &mut Bench<S>, case: &S::Case| {
+            let mut differences = bench.examine(case, None)?.differences.into_iter();
+            let same = differences
+                .find(|other| other.signature == example.difference.signature && self.class_of(other) == class);
+            let Some(same) = same else { return Ok(None) };
+            let is_kept = !blocks || bench.cover(&same, case)? == *cover;
+            Result::Ok(is_kept.then(|| Example::new(self.suite, same, example.index)))
+        };
+        bench.refresh(false)?;
+        let simpler = |best: &Example<S::Case>| {
+            let with_case = |case| Example { difference: best.difference.clone().map_case(|_| case), ..*best };
+            self.suite.simpler(&best.difference.case).into_iter().map(with_case).collect()
+        };
+        let mut best = narrow(example.clone(), simpler, |candidate| shown_by(bench, &candidate.difference.case))?;
+        let Some(tape) = self.case(example.index).1 else { return Ok(best) };
         let budget = self.suite.shrink_attempts(example.size) as u64 / if blocks { 1 } else { NOT_BLOCKING_DIVISOR };
         let (mut shrinker, hangs_before, mut attempts) = (Shrinker::new(tape), bench.exhaustions(), 0);
-        bench.refresh(false)?;
         while attempts + (bench.exhaustions() - hangs_before) * HANG_COST < budget {
             let Some((case, tape)) = shrinker.propose(|values| {
                 let mut choices = self.replaying(example.index, values);
@@ -62,13 +74,8 @@ impl<S: Suite> Run<'_, S> {
                 break;
             };
             attempts += 1;
-            let mut differences = bench.examine(&case, None)?.differences.into_iter();
-            let same =
-                differences.find(|other| other.signature == best.difference.signature && self.class_of(other) == class);
-            let Some(same) = same else { continue };
-            if !blocks || bench.cover(&same, &case)? == *cover {
+            if let Some(simpler) = shown_by(bench, &case)? {
                 shrinker.adopt(tape);
-                let simpler = Example::new(self.suite, same, example.index);
                 if simpler.size <= best.size {
                     best = simpler;
                 }

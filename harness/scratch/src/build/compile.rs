@@ -3,7 +3,7 @@
 //! A record is keyed by the command and the sources. It lists each earlier result with the files
 //! that it read, so a result serves any tree in which those files are the same.
 
-use super::{PROBE, Project, Unit, failure};
+use super::{PROBE, Project, SUBJECT, Unit, failure};
 use crate::{ContentId, Error, IoContext, Manifest, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -30,18 +30,34 @@ pub fn key(project: &Project, unit: &Unit) -> ContentId {
 }
 
 pub fn unit(project: &Project, unit: &Unit) -> Result<Vec<Object>> {
-    let clash = ("sources clash", key(project, unit));
-    if unit.sources.len() == 1 || project.cache.recall::<bool>(&clash).is_none() {
-        match object(project, unit) {
-            Err(Error::Build { .. }) if unit.sources.len() > 1 => {}
+    let clash = ("sources apart", key(project, unit));
+    let parts: Vec<Vec<String>> = match project.cache.recall(&clash).filter(|_| unit.sources.len() > 1) {
+        Some(parts) => parts,
+        None => match object(project, unit) {
+            Err(Error::Build { log, .. }) if unit.sources.len() > 1 => apart(&unit.sources, &log),
             result => return result.map(|object| vec![object]),
-        }
+        },
+    };
+    let mut objects = Vec::new();
+    for sources in &parts {
+        objects.extend(self::unit(project, &Unit { sources: sources.clone(), command: unit.command.clone() })?);
     }
-    let alone =
-        |source: &String| object(project, &Unit { sources: vec![source.clone()], command: unit.command.clone() });
-    let objects = unit.sources.iter().map(alone).collect::<Result<_>>()?;
-    project.cache.remember(&clash, &true)?;
+    project.cache.remember(&clash, &parts)?;
     Ok(objects)
+}
+
+/// Sources that failed as one file, in smaller groups. Of two that clash, the compiler blames the later.
+fn apart(sources: &[String], log: &str) -> Vec<Vec<String>> {
+    let errors: Vec<&str> = log.lines().filter(|line| line.contains("error:")).collect();
+    let is_blamed = |source: &String| {
+        let place = format!("{}:", source.trim_start_matches(SUBJECT));
+        errors.iter().any(|line| line.contains(&place))
+    };
+    let (blamed, rest): (Vec<_>, Vec<_>) = sources.iter().cloned().partition(is_blamed);
+    if blamed.is_empty() || rest.is_empty() {
+        return sources.chunks(sources.len().div_ceil(2)).map(Vec::from).collect();
+    }
+    vec![blamed, rest]
 }
 
 /// What an earlier compilation of the unit recorded, if it read the same files. The object itself may be gone.

@@ -1,6 +1,6 @@
 //! Asking the subject's own CMake how each of its files is compiled.
 
-use super::{Folder, PROBE, Recipe, SUBJECT, Toolchain, Unit, compile, failure};
+use super::{Folder, PROBE, Recipe, SUBJECT, Target, Toolchain, Unit, compile, failure};
 use crate::source::SubjectTree;
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use pinproof_process::{Limits, confined};
@@ -29,9 +29,9 @@ pub struct Project<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Configuration {
-    commands: BTreeMap<String, Vec<String>>,
-    generated: Manifest,
+pub(super) struct Configuration {
+    pub commands: BTreeMap<String, Vec<String>>,
+    pub generated: Manifest,
 }
 
 #[derive(Deserialize)]
@@ -49,21 +49,24 @@ impl<'a> Project<'a> {
         if !tree.files.has("CMakeLists.txt") {
             return Ok(project);
         }
-        let kind = if toolchain.platform.sanitized { "sanitized configuration" } else { "configuration" };
-        let key = (kind, toolchain, configuration_id(&tree.files, |path| tree.read_text(path, cache)));
-        let _lock = cache.lock(&key)?;
-        let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
-        let configuration = match cache.recall(&key).filter(is_whole) {
-            Some(known) => known,
-            None => {
-                let fresh = project.run_cmake()?;
-                cache.remember(&key, &fresh)?;
-                fresh
-            }
-        };
+        let configuration = project.configuration(None)?;
         project.folder().files.mount("", &configuration.generated);
         project.commands = configuration.commands;
         Ok(project)
+    }
+
+    pub(super) fn configuration(&self, target: Option<Target>) -> Result<Configuration> {
+        let Self { tree, toolchain, cache, .. } = self;
+        let files = configuration_id(&tree.files, |path| tree.read_text(path, cache));
+        let kind = if toolchain.platform.sanitized { "sanitized configuration" } else { "configuration" };
+        let key = (kind, toolchain, files, target);
+        let _lock = cache.lock(&key)?;
+        let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
+        if let Some(known) = cache.recall(&key).filter(is_whole) {
+            return Ok(known);
+        }
+        let fresh = self.run_cmake(target)?;
+        cache.remember(&key, &fresh).map(|()| fresh)
     }
 
     /// Configures into `folder`, with `options` after the toolchain's.
@@ -82,11 +85,15 @@ impl<'a> Project<'a> {
         if output.status.success() { Ok(()) } else { Err(failure(&output, 2)) }
     }
 
-    fn run_cmake(&self) -> Result<Configuration> {
-        self.cmake(GENERATED, &["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON".into()])?;
+    /// Whatever folder it works in, the result names [`GENERATED`].
+    fn run_cmake(&self, target: Option<Target>) -> Result<Configuration> {
+        let folder = target.map_or(GENERATED.into(), |target| format!("cmake-{}/", target.name));
+        let options = target.iter().flat_map(|target| target.options).chain(&["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);
+        self.cmake(&folder, &Vec::from_iter(options.map(|option| (*option).to_owned())))?;
+        target.map(|target| self.generate_sources(&folder, target)).transpose()?;
         let top = self.path()?;
-        let relative = |text: &str| text.replace(&format!("{}/", top.display()), "");
-        let database = top.join(GENERATED).join("compile_commands.json");
+        let relative = |text: &str| text.replace(&format!("{}/", top.display()), "").replace(&folder, GENERATED);
+        let database = top.join(&folder).join("compile_commands.json");
         if !database.exists() {
             return Err(Error::Build { first_error: "its CMake project compiles nothing".into(), log: String::new() });
         }
@@ -98,7 +105,7 @@ impl<'a> Project<'a> {
             commands.entry(relative(&entry.file)).or_insert_with(|| words.map(|word| relative(&word)).collect());
         }
         let mut generated = Manifest::default();
-        for item in WalkDir::new(top.join(GENERATED)).into_iter().flatten().filter(|item| item.file_type().is_file()) {
+        for item in WalkDir::new(top.join(&folder)).into_iter().flatten().filter(|item| item.file_type().is_file()) {
             let path = relative(&item.path().to_string_lossy());
             if is_c_family(&path) {
                 let id = self.cache.store(&fs::read(item.path()).at(item.path())?)?;
@@ -207,7 +214,7 @@ pub fn configuration_id(files: &Manifest, read: impl Fn(&str) -> Option<String>)
 
 fn is_c_family(path: &str) -> bool {
     let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
-    matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
+    matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "cu" | "cuh" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
 }
 
 pub fn is_build_file(path: &str) -> bool {

@@ -28,8 +28,8 @@ impl Inputs {
     }
 
     pub(super) fn of<'a>(project: &Project, recipe: &'a Recipe, objects: impl Iterator<Item = &'a Object>) -> Self {
-        let read: HashSet<&str> =
-            objects.flat_map(|object| &object.dependencies).chain(&recipe.libraries).map(String::as_str).collect();
+        let read = objects.flat_map(|object| &object.dependencies).chain(&recipe.libraries);
+        let read: HashSet<&str> = read.map(String::as_str).chain(recipe.prebuilt()).collect();
         let is_input = |path: &str| !path.starts_with(PROBE) && (read.contains(path) || is_build_file(path));
         let files = project.folder().files.filtered(is_input);
         // Without the compiler's own path, which differs between machines.

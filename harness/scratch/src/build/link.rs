@@ -8,7 +8,7 @@ use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
 
-/// Must equal `slot_bytes` in the probe server.
+/// Must equal `slot_bytes` in unbuilt.h.
 const SLOT_BYTES: usize = 256;
 const PAGE_BYTES: usize = 1 << 16;
 

@@ -11,6 +11,7 @@ mod link;
 mod platform;
 mod sanitize;
 mod shared;
+mod target;
 mod toolchain;
 mod trace;
 mod widen;
@@ -21,6 +22,7 @@ pub use inputs::Inputs;
 pub use platform::{ModelFile, Platform};
 pub use sanitize::{Sanitizer, SourcePlace, Symbols};
 pub use shared::Linkage;
+pub use target::Target;
 pub use toolchain::{HOST, Toolchain};
 pub use trace::{Function, Line, Traced};
 
@@ -29,7 +31,7 @@ use compile::Object;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Output;
@@ -54,7 +56,7 @@ pub enum Role {
 /// One run of the compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Unit {
-    /// Several sources are compiled as one file, or one by one if they clash.
+    /// Several sources are compiled as one file, or in smaller groups if they clash.
     pub sources: Vec<String>,
     /// The compiler and its flags.
     pub command: Vec<String>,
@@ -85,6 +87,24 @@ pub struct Recipe {
     /// Files of ours that the probe is given as arguments.
     pub arguments: Vec<&'static str>,
     pub environment: Vec<(&'static str, OsString)>,
+    /// The compiler and flags of each source that only [`Project::configure_target`] knows.
+    pub more_commands: BTreeMap<String, Vec<String>>,
+    pub service: Option<Service>,
+}
+
+/// A program of the subject's own, which a suite starts and talks to in place of a probe.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Service {
+    /// Its path in the build, if the subject has it ready-made.
+    pub prebuilt: Option<String>,
+    /// What a probe would announce.
+    pub features: BTreeSet<String>,
+}
+
+impl Recipe {
+    fn prebuilt(&self) -> Option<&str> {
+        self.service.as_ref()?.prebuilt.as_deref()
+    }
 }
 
 /// How to talk to a probe that reads and prints lines of JSON.
@@ -111,6 +131,7 @@ pub struct Executable {
     #[serde(skip)]
     pub lines: Option<LineProtocol>,
     pub sanitizer: Option<Sanitizer>,
+    pub service: Option<Service>,
     /// A temporary folder to run it in.
     pub folder: PathBuf,
     /// A hash of the subject's files and flags that went into it, build files included.
@@ -172,7 +193,10 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
         objects.extend(compile::unit(project, unit)?.into_iter().map(|object| (*role, object)));
     }
     let ids: Vec<ContentId> = objects.iter().map(|(_, object)| object.id).collect();
-    let program = link::link(project, &ids, recipe)?;
+    let path = match recipe.prebuilt() {
+        Some(program) => project.runnable(program)?,
+        None => project.cache.blob_path(link::link(project, &ids, recipe)?),
+    };
 
     let Inputs { id: inputs, read } = Inputs::of(project, recipe, objects.iter().map(|(_, object)| object));
     let examined =
@@ -181,11 +205,12 @@ fn assemble(project: &Project, recipe: &Recipe) -> Result<Executable> {
     let arguments = recipe.arguments.iter().filter_map(|name| project.blob_path(&format!("{PROBE}{name}")));
     let plugins = recipe.plugins.iter().map(|unit| link::plugin(project, unit)).collect::<Result<Vec<_>>>()?;
     Ok(Executable {
-        path: project.cache.blob_path(program),
+        path,
         arguments: arguments.chain(plugins.into_iter().map(|id| project.cache.blob_path(id))).collect(),
         environment: recipe.environment.iter().map(|(name, value)| ((*name).into(), value.clone())).collect(),
         lines: None,
         sanitizer: recipe.sanitizer,
+        service: recipe.service.clone(),
         folder: project.cache.run_folder().to_owned(),
         inputs,
         read,

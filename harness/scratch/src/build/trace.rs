@@ -10,7 +10,7 @@ use std::path::PathBuf;
 const BYTES_PER_MARK: u64 = 4;
 /// Enough for 64 MiB of code.
 const MARKS: u64 = 1 << 24;
-const TRACING: [&str; 5] = ["-O1", "-fno-inline", "-g1", "-w", "-fsanitize-coverage=trace-pc"];
+const TRACING: [&str; 4] = ["-fno-inline", "-g1", "-w", "-fsanitize-coverage=trace-pc"];
 
 /// A function, by its address.
 pub type Function = u64;
@@ -50,6 +50,9 @@ impl Traced {
             if !read.is_empty() {
                 sources.extend(read.into_iter().map(|path| (path.clone(), Source::default())));
                 originals.push(unit.clone());
+                let is_optimised =
+                    unit.command.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|own| own != "-O0");
+                unit.command.extend(is_optimised.then(|| "-O1".to_owned()));
                 unit.command.extend(TRACING.map(String::from));
             }
         }

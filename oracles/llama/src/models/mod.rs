@@ -9,7 +9,7 @@ mod weights;
 
 use crate::gguf::{self, Value};
 use crate::vocabulary;
-use borsh::BorshSerialize;
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 use weights::{Matrix, Weights};
@@ -28,7 +28,7 @@ const STATE: usize = 16;
 const STEP_RANK: usize = 8;
 const ADAPTER_RANK: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Family {
     Plain,

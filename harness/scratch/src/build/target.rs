@@ -1,0 +1,42 @@
+//! Programs of the subject's own, which its usual configuration leaves out.
+
+use super::{Project, failure};
+use crate::{IoContext, Result};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+/// A CMake target, and the options that make it exist.
+#[derive(Clone, Copy, Serialize)]
+pub struct Target {
+    pub name: &'static str,
+    pub options: &'static [&'static str],
+}
+
+impl Project<'_> {
+    /// The compiler and flags of each source that the target's options add. What it generates joins the build.
+    pub fn configure_target(&self, target: Target) -> Result<BTreeMap<String, Vec<String>>> {
+        let mut configuration = self.configuration(Some(target))?;
+        let mut folder = self.folder();
+        let new = configuration.generated.filtered(|path| !folder.files.has(path));
+        folder.files.mount("", &new);
+        configuration.commands.retain(|source, _| self.command(source).is_none());
+        Ok(configuration.commands)
+    }
+
+    /// Runs the steps that the subject's build takes before it compiles the target, such as embedding files.
+    pub(super) fn generate_sources(&self, folder: &str, target: Target) -> Result<()> {
+        let before_objects = format!("cmake_object_order_depends_target_{}", target.name);
+        let output = self.run(&["ninja", "-C", folder, "-j1", &before_objects].map(String::from))?;
+        if output.status.success() { Ok(()) } else { Err(failure(&output, 0)) }
+    }
+
+    /// Where a ready-made program of the subject can be started. Trees do not keep modes.
+    pub(super) fn runnable(&self, program: &str) -> Result<PathBuf> {
+        let path = self.path()?.join(program);
+        fs::set_permissions(&path, Permissions::from_mode(0o755)).at(&path)?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,128 @@
+//! Building llama-server: the subject's own `main` and all that a completion reaches, without optimisation.
+
+use crate::{ProbeBuild, is_library_input};
+use pinproof_core::probe::SERVICE_FILES;
+use pinproof_scratch::Result;
+use pinproof_scratch::build::{PROBE, Project, Recipe, Role, SUBJECT, Service, Target};
+use pinproof_scratch::source::SubjectTree;
+
+/// A feature: the server can be started with the model of `--model`.
+pub const USERS_MODEL: &str = "users-model";
+
+const SOURCES: &str = "tools/server/";
+const INSTALLED: &str = "bin/llama-server";
+
+/// The web page stays out, since building it would run npm or download it.
+const TARGET: Target = Target {
+    name: "llama-server",
+    options: &[
+        "-DLLAMA_BUILD_TOOLS=ON",
+        "-DLLAMA_BUILD_SERVER=ON",
+        "-DLLAMA_BUILD_UI=OFF",
+        "-DLLAMA_BUILD_WEBUI=OFF",
+        "-DLLAMA_USE_PREBUILT_UI=OFF",
+        "-DLLAMA_USE_PREBUILT_WEBUI=OFF",
+    ],
+};
+
+/// How the names start of the server's sources about slots, tasks and their cache.
+const OF_SLOTS: [&str; 5] = ["server-context", "server-slot", "server-queue", "server-task", "server-common"];
+
+/// Sources of the libraries, by how their paths start. Each list is one unit, and a source goes to the first that has it.
+const SUPPORT: [&[&str]; 7] = [
+    &["src/llama-sampl", "src/llama-grammar", "src/llama-chat"],
+    &["vendor/cpp-httplib/"],
+    &["common/json.cpp"],
+    &["common/jinja/value", "common/jinja/"],
+    &["common/chat.", "common/chat-parser.", "common/chat-template"],
+    &["common/common.", "common/log.", "common/unicode.", "common/sampling", "common/reasoning", "common/trie"],
+    &[
+        "common/arg.",
+        "common/download",
+        "common/hf-cache",
+        "common/preset",
+        "common/fit",
+        "common/speculative",
+        "common/ngram",
+    ],
+];
+
+pub(crate) fn is_installed_server(path: &str) -> bool {
+    path == INSTALLED || path.starts_with("lib/libmtmd")
+}
+
+pub fn is_in(tree: &SubjectTree) -> bool {
+    tree.files.has(INSTALLED) || tree.files.has(&format!("{SOURCES}CMakeLists.txt"))
+}
+
+/// Whether a build of the server may read this file.
+pub fn is_input(path: &str) -> bool {
+    is_library_input(path) || ["common/", "tools/mtmd/", SOURCES].iter().any(|folder| path.starts_with(folder))
+}
+
+/// Whether this file has a say in what a slot holds: the server, or what it keeps state and adapters with.
+pub fn is_about_slots(path: &str) -> bool {
+    let is_code = [".cpp", ".h", ".hpp", "CMakeLists.txt"].iter().any(|ending| path.ends_with(ending));
+    let below = [
+        "common/common.",
+        "common/arg.",
+        "src/llama-context",
+        "src/llama-adapter",
+        "src/llama-kv-",
+        "src/llama-memory",
+    ];
+    (is_code && path.starts_with(SOURCES))
+        || below.iter().chain(&["bin/", "lib/libllama", "lib64/libllama"]).any(|start| path.starts_with(start))
+}
+
+pub fn recipe(project: &Project) -> Result<Recipe> {
+    let mut build = ProbeBuild::with_models(project, &SERVICE_FILES);
+    build.users_model();
+    let features = project.toolchain.platform.model.iter().map(|_| USERS_MODEL.into()).collect();
+    let mut service = Service { prebuilt: None, features };
+    if build.is_prebuilt() {
+        build.recipe.units.clear();
+        build.link_prebuilt(&["/libllama.so", "/libllama-common.so", "/libggml-base.so", "/libggml-cpu.so"])?;
+        service.prebuilt = Some(format!("{SUBJECT}{INSTALLED}"));
+    } else {
+        build.server()?;
+    }
+    Ok(Recipe { service: Some(service), arguments: Vec::new(), ..build.finish() })
+}
+
+impl ProbeBuild<'_> {
+    fn server(&mut self) -> Result<()> {
+        self.recipe.units.retain(|(_, unit)| unit.sources != [format!("{PROBE}server.cpp")]);
+        self.standalone("service.cpp");
+        // The same objects as the state probe has, but they are examined there.
+        for (role, _) in self.recipe.units.iter_mut().filter(|(role, _)| *role == Role::UnderTest) {
+            *role = Role::Support;
+        }
+        for starts in SUPPORT {
+            let found = starts.iter().flat_map(|start| self.sources(start));
+            self.unoptimised(Role::Support, found.collect());
+        }
+        let commands = self.project.configure_target(TARGET)?;
+        let listed = || commands.iter().map(|(source, command)| (source.as_str(), command.as_slice()));
+        let name_of = |source: &str| source.strip_prefix(SUBJECT)?.strip_prefix(SOURCES).map(str::to_owned);
+        let (of_slots, others): (Vec<_>, Vec<_>) =
+            listed().filter(|(source, _)| name_of(source).is_some()).partition(|(source, _)| {
+                name_of(source).is_some_and(|name| OF_SLOTS.iter().any(|start| name.starts_with(start)))
+            });
+        // Until late 2025 the server was one file.
+        let role = if of_slots.is_empty() { Role::UnderTest } else { Role::Support };
+        self.unoptimised(Role::UnderTest, of_slots);
+        self.unoptimised(role, others);
+        let generated = self.project.sources().filter_map(|source| Some((source, self.project.command(source)?)));
+        for generated in generated.chain(listed()).filter(|(source, _)| is_generated_support(source)) {
+            self.unoptimised(Role::Support, vec![generated]);
+        }
+        self.recipe.more_commands = commands;
+        Ok(())
+    }
+}
+
+fn is_generated_support(source: &str) -> bool {
+    !source.starts_with(SUBJECT)
+        && ["/build-info.cpp", "/license.cpp", "/ui.cpp"].iter().any(|name| source.ends_with(name))
+}
