@@ -9,6 +9,9 @@ mod project;
 mod recall;
 mod review;
 mod runtime;
+#[path = "../../tests/cli/server_patches.rs"]
+mod server_patches;
+mod slots;
 mod speed;
 mod state;
 #[path = "../../tests/cli/support.rs"]
@@ -36,6 +39,10 @@ const SECTIONS: &[(&str, fn())] = &[
     ("runtime-alarms", runtime::alarms),
     ("runtime-slowdown", runtime::slowdown),
     ("runtime-model", runtime::real_model),
+    ("slots-releases", slots::releases),
+    ("slots-patches", slots::patches),
+    ("slots-alarms", slots::alarms),
+    ("slots-cold", slots::cold),
     ("quick", review::quick),
     ("delta", review::delta),
     ("matrix", project::matrix),

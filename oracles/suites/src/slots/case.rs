@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
 pub const CONVERSATIONS: u8 = 3;
+/// How far rounding may move a log-probability. See docs/slots.md.
+pub const BOUND: f32 = 0.04;
+const BOUND_OF_USERS_MODEL: f32 = 1.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
@@ -157,9 +160,8 @@ impl Ask {
 }
 
 impl Case {
-    /// How far rounding may move a log-probability. See docs/slots.md.
     pub fn bound(&self) -> f32 {
-        if self.model.is_some() { 0.04 } else { 1.0 }
+        if self.model.is_some() { BOUND } else { BOUND_OF_USERS_MODEL }
     }
 
     pub fn with_steps(&self, steps: impl IntoIterator<Item = Step>) -> Self {

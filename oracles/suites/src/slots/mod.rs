@@ -72,6 +72,15 @@ impl Suite for Slots {
         Ok(numbers.map(|number| generate::of_model(&mut Choices::seeded(0, number), None)).collect())
     }
 
+    fn input_extensions(&self) -> &'static [&'static str] {
+        &["history"]
+    }
+
+    fn read_input(&self, _: &str, content: &[u8]) -> std::result::Result<Vec<Case>, String> {
+        let text = encoding_rs::UTF_8.decode(content).0;
+        Ok(vec![serde_json::from_str(&text).map_err(|cause| format!("not a history: {cause}"))?])
+    }
+
     /// Another adapter and another prompt must each move the probabilities, or a wrong cache could not show.
     fn failed_canary(&self, probe: &mut Probe) -> Result<Option<String>> {
         let ask =
