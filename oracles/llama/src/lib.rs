@@ -9,9 +9,9 @@ mod layout;
 mod library;
 pub mod models;
 mod recipe;
+pub mod server;
 mod timed;
 mod timed_model;
-pub mod server;
 mod users_model;
 pub mod vocabulary;
 

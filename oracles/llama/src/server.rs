@@ -25,16 +25,24 @@ const TARGET: Target = Target {
     ],
 };
 
-/// How the names start of the server's sources about slots, tasks and their cache.
-const OF_SLOTS: [&str; 5] = ["server-context", "server-slot", "server-queue", "server-task", "server-common"];
+/// How the paths start of the server's sources about slots, tasks and their cache.
+const OF_SLOTS: [&str; 5] = [
+    "tools/server/server-context",
+    "tools/server/server-slot",
+    "tools/server/server-queue",
+    "tools/server/server-task",
+    "tools/server/server-common",
+];
 
 /// Sources of the libraries, by how their paths start. Each list is one unit, and a source goes to the first that has it.
-const SUPPORT: [&[&str]; 7] = [
+const SUPPORT: [&[&str]; 9] = [
     &["src/llama-sampl", "src/llama-grammar", "src/llama-chat"],
     &["vendor/cpp-httplib/"],
     &["common/json.cpp"],
     &["common/jinja/value", "common/jinja/"],
-    &["common/chat.", "common/chat-parser.", "common/chat-template"],
+    &["common/chat.", "common/chat-", "common/peg-parser", "common/parsers/"],
+    &["tools/mtmd/mtmd.", "tools/mtmd/mtmd-helper-"],
+    &["tools/mtmd/mtmd-helper."],
     &["common/common.", "common/log.", "common/unicode.", "common/sampling", "common/reasoning", "common/trie"],
     &[
         "common/arg.",
@@ -98,24 +106,21 @@ impl ProbeBuild<'_> {
         for (role, _) in self.recipe.units.iter_mut().filter(|(role, _)| *role == Role::UnderTest) {
             *role = Role::Support;
         }
-        for starts in SUPPORT {
-            let found = starts.iter().flat_map(|start| self.sources(start));
-            self.unoptimised(Role::Support, found.collect());
-        }
-        let commands = self.project.configure_target(TARGET)?;
-        let listed = || commands.iter().map(|(source, command)| (source.as_str(), command.as_slice()));
-        let name_of = |source: &str| source.strip_prefix(SUBJECT)?.strip_prefix(SOURCES).map(str::to_owned);
-        let (of_slots, others): (Vec<_>, Vec<_>) =
-            listed().filter(|(source, _)| name_of(source).is_some()).partition(|(source, _)| {
-                name_of(source).is_some_and(|name| OF_SLOTS.iter().any(|start| name.starts_with(start)))
-            });
+        let (project, commands) = (self.project, self.project.configure_target(TARGET)?);
+        let usual = project.sources().filter_map(|source| Some((source, project.command(source)?)));
+        let all: Vec<_> = usual.chain(commands.iter().map(|(source, command)| (&**source, &**command))).collect();
+        let starting = |starts: &[&str]| {
+            let has =
+                |source: &str, start: &str| source.strip_prefix(SUBJECT).is_some_and(|own| own.starts_with(start));
+            Vec::from_iter(starts.iter().flat_map(|start| all.iter().copied().filter(|(source, _)| has(source, start))))
+        };
+        SUPPORT.iter().for_each(|starts| self.unoptimised(Role::Support, starting(starts)));
         // Until late 2025 the server was one file.
-        let role = if of_slots.is_empty() { Role::UnderTest } else { Role::Support };
-        self.unoptimised(Role::UnderTest, of_slots);
-        self.unoptimised(role, others);
-        let generated = self.project.sources().filter_map(|source| Some((source, self.project.command(source)?)));
-        for generated in generated.chain(listed()).filter(|(source, _)| is_generated_support(source)) {
-            self.unoptimised(Role::Support, vec![generated]);
+        let role = if starting(&OF_SLOTS).is_empty() { Role::UnderTest } else { Role::Support };
+        self.unoptimised(Role::UnderTest, starting(&OF_SLOTS));
+        self.unoptimised(role, starting(&[SOURCES]));
+        for generated in all.iter().filter(|(source, _)| is_generated_support(source)) {
+            self.unoptimised(Role::Support, vec![*generated]);
         }
         self.recipe.more_commands = commands;
         Ok(())

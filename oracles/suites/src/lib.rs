@@ -15,8 +15,15 @@ use pinproof_core::{Check, Inspection};
 use pinproof_project::config::{Pin, Script};
 use pinproof_project::suite::Domain;
 
-pub static ALL: &[&dyn Check] =
-    &[&grammar::Grammar, &sampler::Sampler, &kernels::Kernels, &loader::Loader, &state::State, &slots::Slots, &runtime::Runtime];
+pub static ALL: &[&dyn Check] = &[
+    &grammar::Grammar,
+    &sampler::Sampler,
+    &kernels::Kernels,
+    &loader::Loader,
+    &state::State,
+    &slots::Slots,
+    &runtime::Runtime,
+];
 
 /// The inputs and judge of a suite that is built in but for its probe, if a project's suite has such a name.
 pub fn domain_of(script: &Script) -> pinproof_scratch::Result<Option<Box<dyn Domain>>> {

@@ -13,12 +13,16 @@ impl Recipe {
         let definition = format!(r"(?m)^(?:\w[^\n;(=]*)?\b{name}\b(?:\s*\([^;\n]*$|\s*\([^;\n]*\{{|[^\n;(]*[={{])");
         let unbuilt = project.sources().chain(self.more_commands.keys().map(String::as_str));
         let unbuilt = unbuilt.filter(|source| !self.compiles(source));
+        // A service is mostly code that has no bearing on its results.
+        let unoptimised = Vec::from_iter(self.service.iter().map(|_| "-O0".to_owned()));
         let texts: Vec<(&str, String)> =
             unbuilt.filter_map(|source| Some((source, project.read_text(source)?))).collect();
         for pattern in [definition, format!(r"\b{last_part}\b")].iter().filter_map(|pattern| Regex::new(pattern).ok()) {
             let sources = texts.iter().filter(|(_, text)| pattern.is_match(text)).map(|(source, _)| *source);
             let command = |source: &str| project.command(source).or(self.more_commands.get(source).map(Vec::as_slice));
-            let unit = |source: &str| Some(Unit { sources: vec![source.into()], command: command(source)?.to_vec() });
+            let unit = |source: &str| {
+                Some(Unit { sources: vec![source.into()], command: [command(source)?, &unoptimised].concat() })
+            };
             let role = |source| if self.is_beside_code_under_test(source) { Role::UnderTest } else { Role::Support };
             let added: Vec<_> = sources.filter_map(|source| Some((role(source), unit(source)?))).collect();
             if !added.is_empty() {

@@ -61,6 +61,10 @@ impl Check for Runtime {
         pinproof_llama::is_library_input(path)
     }
 
+    fn is_called_for_by(&self, _: &str) -> bool {
+        false
+    }
+
     fn obstacle(&self, _: &SubjectTree, _: &Toolchain) -> Option<&'static str> {
         None
     }

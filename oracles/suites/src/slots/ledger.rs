@@ -122,8 +122,9 @@ impl Ledger<'_> {
     fn put(&mut self, slot: u8, content: Content) -> Content {
         let place = self.place(slot);
         let old = std::mem::replace(&mut self.slots[place], content);
-        self.displaced
-            .extend(self.case.server.ram_cache.then(|| Content { origin: "the RAM cache".into(), ..old.clone() }));
+        // What is wrong with a page stays that page's fault.
+        let origin = if old.origin == TURN { "the RAM cache".into() } else { old.origin.clone() };
+        self.displaced.extend(self.case.server.ram_cache.then(|| Content { origin, ..old.clone() }));
         old
     }
 
