@@ -170,7 +170,7 @@ fn sharded(request: Audit, shard: Option<Shard>) -> Audit {
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, abi, pins, runtime, guards, and the project's own
+    /// Run these suites, whatever changed: grammar, sampler, kernels, loader, state, slots, abi, pins, runtime, guards, and the project's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     suite: Vec<String>,
     /// Your own schemas, tool definitions, grammars and kernel cases: files or folders

@@ -85,7 +85,7 @@ impl Builder for BuiltIn<'_> {
         let source = format!("{SUBJECT}{path}");
         let is_included = self.unchanged.command(&source).is_none()
             && crate::Language::of(path, b"").is_some_and(crate::Language::is_c_family);
-        self.check.may_read(path)
+        self.check.is_called_for_by(path)
             && (is_included
                 || self.recipe.compiles(&source)
                 || self.recipe.library_sources.iter().any(|own| own == path))

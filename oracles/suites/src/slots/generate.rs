@@ -73,7 +73,8 @@ impl Writer {
             }
             _ => {
                 let (earlier, aside) = (self.last, self.other(choices, self.last));
-                let back = Ask { slot: None, ..self.resume(choices, earlier, aside) };
+                let back = self.resume(choices, earlier, aside);
+                let back = Ask { slot: back.slot.filter(|_| self.is_hurried), ..back };
                 return vec![self.put(Ask { slot: aside.slot.filter(|_| !ram_cache), ..aside }), self.put(back)];
             }
         };

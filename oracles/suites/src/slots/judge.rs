@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use super::disk::shown;
-use super::ledger::{Outcome, Standing, outcomes};
+use super::ledger::{Outcome, REFUSES, Standing, outcomes};
 use super::seen::{Seen, distance, tokens};
 use pinproof_reports::{Class, Signature};
 
@@ -71,8 +71,7 @@ fn contrast(case: &Case, place: usize, [base, head]: [&Outcome; 2]) -> Option<Co
     let is_shared = errors.is_some_and(|(base, head)| base.max(head) > 1.0 && base.max(head) <= 2.0 * base.min(head));
     let reuse = |side: &Outcome| side.turn.as_ref().map(|turn| turn.cache_n);
     // The side that did worse, or else reused more, or else refused, knows best what it is about.
-    let telling =
-        std::cmp::max_by_key(base, head, |side| (side.standing, reuse(side), side.kind == super::ledger::REFUSES));
+    let telling = std::cmp::max_by_key(base, head, |side| (side.standing, reuse(side), side.kind == REFUSES));
     let (check, site, kinds) = (telling.check, &*telling.site, [&*base.kind, &*head.kind]);
     match (base.standing, head.standing) {
         _ if is_shared => make(Class::Preexisting, check, site, [&telling.kind; 2], summaries),

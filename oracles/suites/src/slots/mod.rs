@@ -38,7 +38,7 @@ impl Suite for Slots {
     }
 
     fn default_cases(&self) -> u64 {
-        200
+        300
     }
 
     fn may_read(&self, path: &str) -> bool {

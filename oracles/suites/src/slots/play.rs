@@ -211,7 +211,7 @@ impl<'a> Player<'a> {
         let slot = self.stage.case.server.slot(ask.slot.unwrap_or(0));
         let Asking { prompt, mut body, .. } = self.prepare(Ask { slot: Some(slot), ..ask }, Manner::Cancelled);
         body["stream"] = true.into();
-        self.server.read::<IgnoredAny>(self.server.first_event("/completion", &body))?;
+        self.server.read::<IgnoredAny>(self.server.first_token("/completion", &body))?;
         let started = Instant::now();
         while self.server.ask::<Vec<Slot>>("/slots", None)?.iter().any(|slot| slot.is_processing) {
             if started.elapsed() > self.stage.limit {

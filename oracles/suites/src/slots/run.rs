@@ -2,9 +2,9 @@
 
 use super::case::Case;
 use super::judge::{Comparison, Contrast, compare};
-use super::ledger::{REFUSES, RESTORES, outcomes};
+use super::ledger::{REFUSES, RESTORES, Standing, outcomes};
 use super::play::request;
-use super::seen::Seen;
+use super::seen::{Failure, Seen};
 use pinproof_core::probe::Reply;
 use pinproof_core::{Difference, Examination, Result, Sides};
 use pinproof_reports::{Class, Observation, Signature};
@@ -18,6 +18,9 @@ pub fn read(replies: &[Reply; 2]) -> Result<[Vec<Seen>; 2]> {
 
 pub fn examine(case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
     let [base, head] = read(sides.screened(|| request(case, &[]))?)?;
+    if case.model.is_none() && [&base, &head].iter().all(|seen| matches!(seen[..], [Seen::Failed(Failure::Died(_))])) {
+        return Err(pinproof_llama::unusable_model(pinproof_process::telling_line(&sides.head.log())));
+    }
     let comparison = compare(case, [&base, &head]);
     let upgraded = if case.upgrade { upgrade(case, [&base, &head], &comparison, sides)? } else { None };
     let differences = comparison.contrasts.into_iter().map(|contrast| difference(case, contrast, false));
@@ -76,7 +79,7 @@ fn upgrade(
     }
     // To refuse a page, or to decode it again, is safe if unwelcome. To take it and go wrong is not.
     let Signature { head: kind, .. } = &contrast.signature;
-    let is_wrong = outcomes(case, &given)[contrast.place].standing == super::ledger::Standing::Wrong;
+    let is_wrong = outcomes(case, &given)[contrast.place].standing == Standing::Wrong;
     let summary = match &**kind {
         REFUSES => "refuses the pages that base saved".into(),
         _ => format!("given the pages that base saved, {}", contrast.summaries[1]),

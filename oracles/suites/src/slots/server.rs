@@ -150,11 +150,13 @@ impl Server {
         self.open(path, body)?.read_to_vec()
     }
 
-    /// Hangs up after the first event of a stream, and returns that.
-    pub fn first_event(&self, path: &str, body: &Value) -> Exchange<Vec<u8>> {
+    /// Hangs up after the event of a stream that has its first token, and returns that.
+    pub fn first_token(&self, path: &str, body: &Value) -> Exchange<Vec<u8>> {
         const LONGEST: u64 = 1 << 20;
         for line in BufReader::new(self.open(path, Some(body))?.into_reader().take(LONGEST)).split(b'\n') {
-            if let Some(event) = line?.strip_prefix(b"data: ") {
+            let has_token =
+                |event: &&[u8]| serde_json::from_slice::<Value>(event).is_ok_and(|event| event["tokens"][0].is_u64());
+            if let Some(event) = line?.strip_prefix(b"data: ").filter(has_token) {
                 return Ok(event.into());
             }
         }
