@@ -119,9 +119,15 @@ impl ProbeBuild<'_> {
         let role = if starting(&OF_SLOTS).is_empty() { Role::UnderTest } else { Role::Support };
         self.unoptimised(Role::UnderTest, starting(&OF_SLOTS));
         self.unoptimised(role, starting(&[SOURCES]));
-        for generated in all.iter().filter(|(source, _)| is_generated_support(source)) {
-            self.unoptimised(Role::Support, vec![*generated]);
+        let generated = all.iter().copied().filter(|(source, _)| is_generated_support(source));
+        let (present, missing): (Vec<_>, Vec<_>) =
+            generated.partition(|(source, _)| project.read_text(source).is_some());
+        if missing.iter().any(|(source, _)| source.ends_with("/ui.cpp")) {
+            self.recipe.files.push(("ui.h", include_bytes!("probe/ui.h").into()));
+            let of_server = self.recipe.units.iter_mut().filter(|(_, unit)| unit.sources[0].contains(SOURCES));
+            of_server.for_each(|(_, unit)| unit.command.push(format!("-idirafter{PROBE}")));
         }
+        present.into_iter().for_each(|generated| self.unoptimised(Role::Support, vec![generated]));
         self.recipe.more_commands = commands;
         Ok(())
     }

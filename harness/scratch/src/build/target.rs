@@ -1,6 +1,6 @@
 //! Programs of the subject's own, which its usual configuration leaves out.
 
-use super::{Project, failure};
+use super::Project;
 use crate::{IoContext, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -26,11 +26,11 @@ impl Project<'_> {
         Ok(configuration.commands)
     }
 
-    /// Runs the steps that the subject's build takes before it compiles the target, such as embedding files.
+    /// Runs the steps that the subject's build takes before it compiles the target, such as embedding files. If one
+    /// fails, the compiler will name what is missing, unless the recipe does without it.
     pub(super) fn generate_sources(&self, folder: &str, target: Target) -> Result<()> {
         let before_objects = format!("cmake_object_order_depends_target_{}", target.name);
-        let output = self.run(&["ninja", "-C", folder, "-j1", &before_objects].map(String::from))?;
-        if output.status.success() { Ok(()) } else { Err(failure(&output, 0)) }
+        self.run(&["ninja", "-C", folder, "-j1", "-k0", &before_objects].map(String::from)).map(drop)
     }
 
     /// Where a ready-made program of the subject can be started. Trees do not keep modes.

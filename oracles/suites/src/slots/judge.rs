@@ -4,6 +4,7 @@ use super::case::Case;
 use super::disk::shown;
 use super::ledger::{Outcome, REFUSES, Standing, outcomes};
 use super::seen::{Seen, distance, tokens};
+use pinproof_llama::models::Family;
 use pinproof_reports::{Class, Signature};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +87,8 @@ fn contrast(case: &Case, place: usize, [base, head]: [&Outcome; 2]) -> Option<Co
             }
             Some((base, head)) if base.cache_n != head.cache_n => {
                 let kinds = if base.cache_n < head.cache_n { ["reuses less", "more"] } else { ["reuses more", "less"] };
+                // How far these can be wound back depends on their checkpoints, wherever the cache came from.
+                let site = case.model.filter(|family| *family != Family::Plain).map_or(site, |family| family.name());
                 make(Class::Changed, check, site, kinds, summaries)
             }
             // Each side may be a whole bound from the true values.

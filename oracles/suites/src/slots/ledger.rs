@@ -256,7 +256,10 @@ impl Ledger<'_> {
         let (owed, error) = (self.owed(own, turn), gap.map(|gap| gap / self.case.bound()));
 
         let (standing, kind, source) = if is_foreign || error > Some(1.0) {
-            let source = sources().find(|content| !is_fit(content)).or(sources().next()).filter(|_| cache_n > 0);
+            // A server knows least of a page's adapters, so that is the likeliest culprit.
+            let foreign =
+                sources().filter(|content| !is_fit(content)).min_by_key(|content| !content.origin.contains("page"));
+            let source = foreign.or(sources().next()).filter(|_| cache_n > 0);
             (Standing::Wrong, "answers wrongly", source.or((cache_n > 0 && !own.origin.is_empty()).then_some(own)))
         } else if cache_n < owed {
             (Standing::Wasteful, "drops the cache", Some(own))
