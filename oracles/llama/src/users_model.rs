@@ -50,9 +50,13 @@ fn other_parts(first: &str, parts: u16) -> std::result::Result<Vec<PathBuf>, Str
 }
 
 /// The size of all its files.
-pub fn model_bytes(ModelFile { path, .. }: &ModelFile) -> u64 {
+pub fn model_bytes(path: &Path) -> u64 {
     let others = header(path).and_then(|first| other_parts(&path.to_string_lossy(), first.parts)).unwrap_or_default();
-    [path].into_iter().chain(&others).filter_map(|part| Some(part.metadata().ok()?.len())).sum()
+    [path]
+        .into_iter()
+        .chain(others.iter().map(PathBuf::as_path))
+        .filter_map(|part| Some(part.metadata().ok()?.len()))
+        .sum()
 }
 
 /// The error for a model that neither side can use, with what the subject printed.

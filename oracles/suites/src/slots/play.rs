@@ -36,7 +36,7 @@ fn drive(executable: &Executable, request: &[u8], limit: Duration) -> Result<(Re
         Some(_) => disk.tiny_model(),
         None => pinproof_llama::users_model_of(executable).ok_or(Error::Usage("this case needs its --model".into()))?,
     };
-    let limit = limit * (1 + (model.metadata()?.len() / BYTES_PER_LIMIT) as u32);
+    let limit = limit * (1 + (pinproof_llama::model_bytes(&model) / BYTES_PER_LIMIT) as u32);
     let stage = Stage { executable, case: &case, model, log: &log, limit };
     let seen = Player::play(stage, disk, given)?;
 

@@ -75,7 +75,8 @@ impl Suite for State {
         build.users_model();
         build.probe("state.cpp", &["-O0"]);
         let mut recipe = build.finish();
-        let size = project.toolchain.platform.model.as_ref().map(|model| pinproof_llama::model_bytes(model) >> 20);
+        let size =
+            project.toolchain.platform.model.as_ref().map(|model| pinproof_llama::model_bytes(&model.path) >> 20);
         recipe.environment.extend(size.map(|size| ("PINPROOF_MODEL_MIB", size.to_string().into())));
         // Older revisions fill over 100 MB in each new worker, which huge pages make cheap.
         recipe.environment.push(("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1".into()));
