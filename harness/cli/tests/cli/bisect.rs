@@ -71,6 +71,7 @@ fn merges_are_entered_and_what_main_has_gained_is_not_blamed() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn a_bump_is_followed_into_the_history_of_llama_cpp_whether_a_submodule_or_a_file_pins_it() {
     let upstream = Workplace::new();
     upstream.unpack(NEW, ".");

@@ -59,6 +59,7 @@ fn known_differences_are_reported_once_each_and_replay() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn an_acceptance_does_not_hide_a_later_fault_at_its_site() {
     let place = Workplace::new();
     place.unpack(NEW, "head");

@@ -10,6 +10,7 @@ fn two_copies() -> Workplace {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn comments_and_private_names_are_clear() {
     let place = two_copies();
     for (file, name) in [(SAMPLER, "cum_sum"), (GRAMMAR, "last_sym_start"), (CONVERTER, "_add_primitive")] {

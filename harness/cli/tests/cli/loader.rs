@@ -12,6 +12,7 @@ fn upstream_keeps_the_rules() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn one_line_faults_are_found() {
     let place = Workplace::new();
     place.unpack(GGML, "head");

@@ -58,6 +58,7 @@ fn each_generation_has_one_difference_and_accepting_both_hides_no_other() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn a_service_that_passes_the_wrong_abi_directory_or_lister_is_found() {
     let place = history();
     let original = place.read(SERVICE);
@@ -82,6 +83,7 @@ fn a_service_that_passes_the_wrong_abi_directory_or_lister_is_found() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn ggmls_own_loader_says_which_order_is_right() {
     let place = history();
     place.shell(&format!("cp -R '{}' pinproof-out", example("naming/audit")));

@@ -49,6 +49,7 @@ fn the_reference_compiles_without_warnings_and_without_ggml() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn the_oldest_supported_api_is_detected_at_compile_time() {
     let evidence = Workplace::new().evidence(&format!(
         "audit --base crate:llama-cpp-sys-2@0.1.112 --head {OLD} --suite grammar,sampler --cases 400"

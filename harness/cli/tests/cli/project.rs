@@ -56,6 +56,7 @@ fn the_documented_refactors_in_python_and_rust_are_audited_in_under_30_lines() {
 }
 
 #[test]
+#[ignore = "long; ./dev bench runs it"]
 fn init_writes_a_suite_that_runs_and_is_not_clear_until_it_is_filled_in() {
     for files in [
         &[("pyproject.toml", ""), ("a.py", "")][..],
