@@ -19,7 +19,7 @@ pub fn where_needed(
     if sides.iter().all(|side| side.snapshot.subject_folder.is_some()) || !of_subject.any(|name| request.admits(name)) {
         return Ok(sides);
     }
-    let is_forced = request.forces_suites() || !request.inputs.is_empty();
+    let is_forced = request.forces_suites() || !request.inputs.is_empty() || request.platform.model.is_some();
     let toolchain = without_compilers(&request.platform);
     let mut is_due = is_forced;
     for check in policy.inspections.iter().filter(|check| !is_forced && !check.builds()) {

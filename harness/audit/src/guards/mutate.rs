@@ -119,6 +119,9 @@ fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<(Trie
             None => suites.push((check, constants.clone())),
         }
     }
+    if request.platform.model.is_some() && suites.iter().all(|(check, _)| !check.uses_model()) {
+        return Err(Error::Usage("--model would not be used: no suite that loads one is among the killers".into()));
+    }
     if suites.is_empty() && test.is_none() {
         return Err(Error::Usage("nothing here can kill a mutant; name a command with --test".into()));
     }

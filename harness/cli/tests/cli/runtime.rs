@@ -100,9 +100,9 @@ fn a_threshold_is_base_s_and_an_acceptance_covers_no_more_than_was_accepted() {
 fn other_answers_are_findings_and_unlike_runs_are_not_compared() {
     let place = library("");
     for (fault, told, verdict) in [
-        ("-DSHIFT=0.001", "benign at decode: the logits differ by rounding", Verdict::Clear),
-        ("-DSHIFT=5", "changed at decode: the logits differ by more than rounding", Verdict::Blocked),
-        ("'-DSHIFT=5*(batch.n_tokens==1)'", "regressed at decode", Verdict::Blocked),
+        ("-DSHIFT=0.001", "benign at logits: the logits differ by rounding", Verdict::Clear),
+        ("-DSHIFT=5", "changed at logits: the logits differ by more than rounding", Verdict::Blocked),
+        ("'-DSHIFT=5*(batch.n_tokens==1)'", "regressed at logits", Verdict::Blocked),
         ("'-DSHIFT=getpid()%1000*1e-5'", "unstable at repetition", Verdict::Blocked),
         ("'-DIN_DECODE=if(batch.n_tokens==1)abort()'", "regressed at decode: running the model", Verdict::Blocked),
         ("-DTHREADS=2", "for threads, base first had `1`, and then head had `2`", Verdict::Inconclusive),

@@ -6,6 +6,8 @@
 use super::run::{BATCHES, Row, Run};
 use pinproof_reports::{Class, Observation, Signature};
 
+/// The check of the findings that need no timed round.
+pub const ANSWERS: &str = "answers";
 /// The sides may differ by this many times what base differs from itself.
 const ALLOWANCE: f64 = 3.0;
 /// For a model that happens to round alike both ways.
@@ -74,16 +76,23 @@ impl Agreement {
     pub fn disagreement(&self) -> Option<Disagreement> {
         let [base_is_wrong, head_is_wrong] = self.own.map(|own| own > self.bound);
         let (class, title, outcome) = match () {
-            () if self.is_exact => return None,
             () if self.distance > self.bound => (
                 Class::of_difference(base_is_wrong, head_is_wrong),
                 "the logits differ by more than rounding",
                 "other logits",
             ),
+            () if head_is_wrong && !base_is_wrong => {
+                (Class::Regressed, "head gives other logits in one batch than step by step", "disagrees with itself")
+            }
+            () if self.is_exact => return None,
             () if self.fork.is_some() => (Class::Benign, "rounding decides a near tie between tokens", "another token"),
             () => (Class::Benign, "the logits differ by rounding", "other rounding"),
         };
-        let told = [format!("rounds within {:.2e}", self.bound), format!("{:.2e} from base", self.distance)];
+        let of_head = match self.distance <= self.bound && head_is_wrong {
+            true => format!("{:.2e} from itself", self.own[1]),
+            false => format!("{:.2e} from base", self.distance),
+        };
+        let told = [format!("rounds within {:.2e}", self.bound), of_head];
         let observe = |side: usize| {
             let fork = self.fork.map(|(batch, tokens)| {
                 format!(
@@ -98,7 +107,7 @@ impl Agreement {
             let own = format!("differs from itself in one batch by {:.2e} standard deviations", self.own[side]);
             Observation::new(&told[side], own + &fork.unwrap_or_default())
         };
-        let signature = Signature::new("logits", "decode", "logits", outcome);
+        let signature = Signature::new(ANSWERS, "logits", "logits", outcome);
         Some(Disagreement { class, signature, title: title.into(), sides: [0, 1].map(observe) })
     }
 }
@@ -111,7 +120,7 @@ pub fn of_tokenizers([base, head]: [&Run; 2]) -> Option<Disagreement> {
     };
     (base.text != head.text).then(|| Disagreement {
         class: Class::Changed,
-        signature: Signature::new("tokens", "tokenizer", "tokens", "other tokens"),
+        signature: Signature::new(ANSWERS, "tokenizer", "tokens", "other tokens"),
         title: "the prompt is tokenised differently".into(),
         sides: [base, head].map(observe),
     })
@@ -140,6 +149,7 @@ mod tests {
         assert_eq!(judge(base, rounded), None);
         assert_eq!(judge(rounded, base), Some((Class::Benign, "other rounding".into())));
         assert_eq!(judge(tie, tie), Some((Class::Benign, "another token".into())));
+        assert_eq!(judge(base, far), Some((Class::Regressed, "disagrees with itself".into())));
         assert_eq!(judge(far, far), Some((Class::Changed, "other logits".into())));
         assert_eq!(judge(far, base), Some((Class::Regressed, "other logits".into())));
         assert_eq!(judge(broken, broken), Some((Class::Regressed, "other logits".into())));

@@ -8,7 +8,7 @@ mod trial;
 
 use pinproof_core::{Budget, Check, Conclusion, Error, Explorer, Narrator, Outcome, Plan, Result, Samples, Timing};
 use pinproof_llama::ProbeBuild;
-use pinproof_reports::{Finding, Grid};
+use pinproof_reports::{Finding, Grid, Signature};
 use pinproof_scratch::build::{Executable, Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 use run::{Run, Script};
@@ -130,8 +130,11 @@ impl Check for Runtime {
     }
 
     fn replay(&self, finding: &Finding, sides: &[Executable; 2]) -> Result<Vec<Finding>> {
-        let case: Case = serde_json::from_value(finding.case.clone())?;
-        let budget = Budget { cases: case.rounds, ..Budget::default() };
+        let (mut case, Signature { check, site, .. }) = (Case::deserialize(&finding.case)?, &finding.signature);
+        // Another metric's threshold could only make the run longer, or undecided.
+        case.timing.thresholds.retain(|metric, _| check == trial::THRESHOLD && metric.name() == site);
+        let budget =
+            Budget { cases: if check == logits::ANSWERS { Some(1) } else { case.rounds }, ..Budget::default() };
         let trial = Trial { sides: sides.each_ref(), case: &case, budget, single_tree: false, progress: &() };
         let Outcome { findings, failure, .. } = trial.run()?;
         // A run that cannot tell must not say that the finding is gone.

@@ -12,6 +12,8 @@ use serde_json::json;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+/// The check of the findings about speed and memory.
+pub const THRESHOLD: &str = "threshold";
 const ROLES: [&str; 2] = ["base", "head"];
 /// For a first run, of which nothing is known.
 pub const FIRST_LIMIT: Duration = Duration::from_secs(3600);
@@ -87,6 +89,9 @@ impl Trial<'_> {
         let mishaps = rearranged.each_ref().map(|run| run.mishap.as_ref());
         if mishaps.iter().flatten().count() == 1 {
             self.report_mishap(mishaps, Some("one batch, with the other kind of attention"), outcome);
+        }
+        if mishaps[0].is_some() {
+            outcome.caveats.push("base cannot compute the logits in another order, so their bound is the least".into());
         }
         let agreement =
             Agreement::of(runs.each_ref(), rearranged.each_ref().map(|run| run.mishap.is_none().then_some(run)));
@@ -220,7 +225,7 @@ fn slowdown(measured: &Measured) -> Disagreement {
     let most = percent(measured.threshold.unwrap_or_default());
     Disagreement {
         class: Class::Regressed,
-        signature: Signature::new("threshold", name, "sets the cost", "beyond the threshold"),
+        signature: Signature::new(THRESHOLD, name, "sets the cost", "beyond the threshold"),
         title: format!("{name} costs {} ({}), and may cost {most}", percent(measured.change), measured.range()),
         sides: [base, head].map(|median| Observation::new(median, "")),
     }
