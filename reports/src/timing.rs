@@ -117,8 +117,9 @@ impl Comparison {
 
     pub(crate) fn caption(&self) -> String {
         format!(
-            "Change is head's extra time or memory, over {} rounds. The intervals hold together at {:.0}% confidence.",
+            "Change is head's extra time or memory, over {} round{}. The intervals hold together at {:.0}% confidence.",
             self.rounds,
+            if self.rounds == 1 { "" } else { "s" },
             100.0 * self.confidence
         )
     }

@@ -133,7 +133,7 @@ impl Trial<'_> {
         let undecided = metrics.iter().filter(|measured| measured.is_undecided());
         let undecided = Vec::from_iter(undecided.map(|measured| measured.metric.name())).join(", ");
         if metrics.iter().any(|measured| measured.interval.is_none()) {
-            outcome.caveats.push(format!("{} rounds are too few for an interval", rounds.len()));
+            outcome.caveats.push("the rounds are too few for an interval".into());
         }
         let settings = self.settings(&answers.runs[0]);
         let comparison = Comparison { settings, rounds: outcome.cases, confidence: rounds::CONFIDENCE, metrics };
@@ -226,7 +226,7 @@ fn slowdown(measured: &Measured) -> Disagreement {
     Disagreement {
         class: Class::Regressed,
         signature: Signature::new(THRESHOLD, name, "sets the cost", "beyond the threshold"),
-        title: format!("{name} costs {} ({}), and may cost {most}", percent(measured.change), measured.range()),
+        title: format!("{name}: {}, beyond {most}", measured.range()),
         sides: [base, head].map(|median| Observation::new(median, "")),
     }
 }
