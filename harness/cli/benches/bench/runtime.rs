@@ -1,7 +1,7 @@
 //! What the timed A/B finds, and what it leaves alone.
 
 use crate::support::{NEW, OLD, Workplace, lines};
-use pinproof_reports::{Class, Comparison, Measured, Metric, Verdict, percent};
+use pinproof_reports::{Class, Comparison, Measured, Metric, Verdict, percent, terminal};
 
 const TRIES: u64 = 20;
 const CONTEXT: &str = "head/src/llama-context.cpp";
@@ -61,11 +61,11 @@ pub fn slowdown() {
 /// `./dev bench` converts it, and names the file.
 pub fn real_model() {
     let model = std::env::var("PINPROOF_BENCH_MODEL").unwrap_or_else(|_| panic!("./dev bench converts {REAL_MODEL}"));
-    let place = Workplace::new();
-    let mut audit = place.command(&format!("audit --base {OLD} --head {NEW} --suite runtime"));
-    assert!(audit.args(["--model", &model]).status().unwrap().success());
-    let evidence: pinproof_reports::Evidence =
-        serde_json::from_str(&place.read("pinproof-out/audit/evidence.json")).unwrap();
+    // With --exact the rounding blocks, which spares the traced build that only tells a clear verdict's reach.
+    let model = shlex::try_quote(&model).unwrap();
+    let evidence =
+        Workplace::new().evidence(&format!("audit --base {OLD} --head {NEW} --suite runtime --exact --model {model}"));
     let suite = evidence.suites.iter().find(|suite| suite.comparison().is_some()).expect("the suite ran");
-    println!("{:?}\nlogits: {}", suite.features, suite.measurements["logits"]);
+    println!("{}{:?}\nlogits: {}", terminal::summary(&evidence, ""), suite.features, suite.measurements["logits"]);
+    assert!(evidence.findings.iter().all(|finding| finding.class == Class::Benign));
 }
