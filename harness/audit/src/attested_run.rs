@@ -29,7 +29,7 @@ pub fn read(file: &Path, receipt: &Receipt, audit: Option<&Evidence>) -> Result<
     let mut evidence: Evidence = stored::read(file, "evidence")?;
     let (claimed, run) = (evidence.verdict, AttestedRun::of(&evidence));
     evidence.judge();
-    let has_run = evidence.suites.iter().any(|suite| suite.status == SuiteStatus::Ran);
+    let has = |status| evidence.suites.iter().any(|suite| suite.status == status);
     let unlike = audit.and_then(|audit| run.unlike(&AttestedRun::of(audit)));
     let flaw = match (receipts::name_of(&evidence.head), evidence.verdict) {
         (None, _) => "is of a head with edits; make that run again with --head and the commit".into(),
@@ -37,9 +37,10 @@ pub fn read(file: &Path, receipt: &Receipt, audit: Option<&Evidence>) -> Result<
         _ if !receipt.passed => return Ok(Some(run)),
         (_, verdict) if verdict != claimed => "has a verdict that does not follow from the rest".into(),
         (_, Verdict::Blocked) => "is blocked; record that with --fail".into(),
-        (_, Verdict::Inconclusive) => "is inconclusive, so it shows no pass".into(),
-        _ if !has_run => "has no suite that ran".into(),
-        // It may well be pending: the same gate awaits its receipt there too.
+        _ if evidence.shard.is_some() => "is one shard's; merge them first".into(),
+        _ if has(SuiteStatus::Failed) => "has a suite that failed, so it shows no pass".into(),
+        _ if !has(SuiteStatus::Ran) => "has no suite that ran".into(),
+        // It need not be clear: the same gate is pending there too, and reach is for the audit here to judge.
         _ => match unlike {
             Some(how) => format!("comes from a run {how}"),
             None => return Ok(Some(run)),
