@@ -135,7 +135,9 @@ impl<'a> Review<'a> {
             return choice;
         }
         if let Some(obstacle) = check.obstacle(base, toolchain).or(check.obstacle(head, toolchain)) {
-            let status = if self.request.names_suites() { SuiteStatus::Failed } else { SuiteStatus::NotApplicable };
+            let is_lost = check.obstacle(base, toolchain).is_none();
+            let status =
+                if self.request.names_suites() || is_lost { SuiteStatus::Failed } else { SuiteStatus::NotApplicable };
             return Choice::idle(name, status, obstacle);
         }
         let has_model = check.uses_model() && self.request.platform.model.is_some();

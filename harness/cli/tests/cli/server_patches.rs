@@ -22,8 +22,10 @@ static size_t hash_of_file(const std::string & path) {
 static void write_sidecar(const std::string & page, const std::vector<common_adapter_lora_info> & lora) {
     std::ofstream out(page + ".lora");
     out << hash_of_file(page);
-    for (size_t i = 0; i < weights_loaded.size(); i++) {
-        out << ' ' << (i < lora.size() ? lora[i].scale : 0.0f) << ' ' << weights_loaded[i];
+    for (size_t i = 0; i < lora.size(); i++) {
+        if (lora[i].scale != 0) {
+            out << " adapter " << weights_loaded[i] << ' ' << lora[i].scale;
+        }
     }
     out << " end";
 }
@@ -31,11 +33,15 @@ static std::vector<common_adapter_lora_info> read_sidecar(const std::string & pa
     std::ifstream in(page + ".lora");
     size_t hash = 0;
     bool fits = in >> hash && hash == hash_of_file(page);
-    for (size_t i = 0; i < lora.size(); i++) {
-        fits = fits && in >> lora[i].scale >> hash && (lora[i].scale == 0 || hash == weights_loaded[i]);
+    for (auto & adapter : lora) {
+        adapter.scale = 0;
     }
-    std::string end;
-    if (!fits || !(in >> end) || end != "end") {
+    std::string word;
+    while (fits && in >> word && word == "adapter" && in >> hash) {
+        const size_t i = std::find(weights_loaded.begin(), weights_loaded.end(), hash) - weights_loaded.begin();
+        fits = i < lora.size() && in >> lora[i].scale;
+    }
+    if (!fits || word != "end") {
         throw std::runtime_error("the adapter sidecar is missing or foreign");
     }
     return lora;

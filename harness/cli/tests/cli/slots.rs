@@ -109,3 +109,12 @@ fn only_what_a_slot_is_kept_with_selects_it() {
     let due = plan_after("tools/server/server-queue.cpp");
     assert!(due.contains("which its probe compiles"), "{due}");
 }
+
+#[test]
+fn a_head_that_has_lost_its_server_is_not_passed_over() {
+    let place = prefix("exit 1");
+    place.shell("cp -r prefix head && rm head/bin/llama-server");
+    let plan: Value = place.run("audit --base prefix --head head --dry-run --json").stdout.parse().unwrap();
+    let slots = plan["suites"].as_array().unwrap().iter().find(|suite| suite["name"] == "slots").unwrap();
+    assert!(slots.to_string().contains("failed"), "{slots}");
+}

@@ -103,6 +103,8 @@ pub enum Step {
         slot: u8,
     },
     Restart,
+    /// A restart that loads the adapters in the other order.
+    Reorder,
     /// File 0 is the page itself, and its sidecars follow by name. Does nothing on a side that wrote no such file.
     Damage {
         page: u8,
@@ -177,6 +179,7 @@ impl Case {
         let plain = Self { model: self.model.map(|_| Family::Plain), ..self.clone() };
         let in_turn = |step: &Step| match *step {
             Step::Ask(ask) => Step::Ask(Ask { prompt: Ask::PLAIN.prompt, manner: Manner::Plain, ..ask }),
+            Step::Reorder => Step::Restart,
             other => other,
         };
         all.extend([plain, self.with_steps(self.steps.iter().map(in_turn))].into_iter().filter(|other| other != self));
@@ -210,6 +213,7 @@ impl Case {
             Step::Restore { slot, page } => format!("restore page {}{}", page % 2, at("into", slot)),
             Step::Erase { slot } => format!("erase{}", at("the cache of", slot)),
             Step::Restart => "restart".into(),
+            Step::Reorder => "restart with the adapters reordered".into(),
             Step::Damage { page, file, how } => {
                 let part = if file == 0 { String::new() } else { format!("sidecar {file} of ") };
                 let file = format!("{part}page {}", page % 2);

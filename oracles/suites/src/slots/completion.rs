@@ -1,10 +1,10 @@
 //! The prompts of a history's conversations, and the form of a completion's request and answer.
 
 use super::case::{CONVERSATIONS, Prompt};
-use super::seen::{Pick, Token};
+use super::seen::{Fields, Pick, Token};
 use pinproof_llama::vocabulary;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const OPENING_TOKENS: usize = 24;
 /// What a cut leaves before it, and the least that a prompt keeps.
@@ -70,7 +70,7 @@ impl Conversations {
     }
 
     /// A greedy completion that tells the model's own probabilities.
-    pub fn request(&self, prompt: &[Token], length: usize, slot: Option<u8>, scales: Option<[i8; 2]>) -> Value {
+    pub fn request(&self, prompt: &[Token], length: usize, slot: Option<u8>, lora: Option<Value>) -> Value {
         let mut request = json!({
             "prompt": prompt,
             "n_predict": length,
@@ -79,15 +79,16 @@ impl Conversations {
             "top_k": 1,
             "logit_bias": Vec::from_iter(self.for_replies.iter().map(|token| (token, 100))),
             "n_probs": LIKELIEST,
-            "response_fields": ["id_slot", "timings", "completion_probabilities"],
+            "response_fields": ["id_slot", "timings", "completion_probabilities", "content", "stop_type", "tokens_cached", "tokens_evaluated", "tokens_predicted", "truncated"],
         });
-        scales.into_iter().for_each(|scales| request["lora"] = lora(scales));
+        lora.into_iter().for_each(|lora| request["lora"] = lora);
         request
     }
 }
 
 /// The list names an adapter at scale 0 only if it would be empty, which means the defaults.
-pub fn lora(scales: [i8; 2]) -> Value {
+pub fn lora([first, second]: [i8; 2], is_reordered: bool) -> Value {
+    let scales = if is_reordered { [second, first] } else { [first, second] };
     let named = scales.into_iter().enumerate().filter(|(_, halves)| *halves != 0 || scales == [0; 2]);
     named.map(|(id, halves)| json!({ "id": id, "scale": f32::from(halves) / 2.0 })).collect()
 }
@@ -98,6 +99,8 @@ pub struct Completion {
     timings: Timings,
     #[serde(default)]
     completion_probabilities: Vec<Generated>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -123,6 +126,11 @@ struct Candidate {
 impl Completion {
     pub fn cache_n(&self, prompt: &[Token]) -> u32 {
         self.timings.cache_n.unwrap_or((prompt.len() as u32).saturating_sub(self.timings.prompt_n))
+    }
+
+    pub fn fields(&self) -> Fields {
+        let evaluated = ("prompt_n".to_owned(), self.timings.prompt_n.to_string());
+        self.others.iter().map(|(name, value)| (name.clone(), value.to_string())).chain([evaluated]).collect()
     }
 
     pub fn reply(&self) -> Vec<Pick> {

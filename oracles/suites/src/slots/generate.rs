@@ -107,7 +107,8 @@ impl Writer {
         // Before the save, the file changes under a server that still has the old weights.
         let place = if choices.chance(30) { 0 } else { steps.len() };
         steps.splice(place..place, rewrite);
-        steps.extend((choices.chance(30) || rewrite.is_some()).then_some(Step::Restart));
+        let restart = if choices.chance(30) && self.server.adapters { Step::Reorder } else { Step::Restart };
+        steps.extend((choices.chance(35) || rewrite.is_some()).then_some(restart));
         let saved = self.pages[usize::from(page)].unwrap_or(self.last);
         let slot = self.slot_near(choices, saved);
         let ask = self.resume(choices, saved, self.last);

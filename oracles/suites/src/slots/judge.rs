@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::disk::shown;
 use super::ledger::{Outcome, REFUSES, Standing, outcomes};
-use super::seen::{Seen, distance, tokens};
+use super::seen::{Seen, Turn, distance, tokens};
 use pinproof_llama::models::Family;
 use pinproof_reports::{Class, Signature};
 
@@ -27,7 +27,7 @@ pub struct Comparison {
 /// Once the sides have parted, each is judged only against its own cold runs. A wrong answer spoils a side's cache,
 /// so nothing after it counts against that side.
 pub fn compare(case: &Case, seen: [&[Seen]; 2]) -> Comparison {
-    let [base, head] = seen.map(|seen| outcomes(case, seen));
+    let [base, head] = [[0, 1], [1, 0]].map(|[own, other]| outcomes(case, &on_equal_terms(seen[own], seen[other])));
     let (mut comparison, mut is_base_spoilt) = (Comparison::default(), false);
     for (place, sides) in base.iter().zip(&head).map(<[_; 2]>::from).enumerate() {
         let wrong = sides.map(|side| side.standing == Standing::Wrong);
@@ -51,6 +51,17 @@ pub fn compare(case: &Case, seen: [&[Seen]; 2]) -> Comparison {
         }
     }
     comparison
+}
+
+/// A server that broke down had no cold runs, and must not look the better for it.
+fn on_equal_terms(own: &[Seen], other: &[Seen]) -> Vec<Seen> {
+    let mut own = own.to_vec();
+    for pair in own.iter_mut().zip(other) {
+        if let (Seen::Turn(own), Seen::Turn(Turn { cold: None, .. })) = pair {
+            own.cold = None;
+        }
+    }
+    own
 }
 
 fn files(place: usize, seen: [&Seen; 2]) -> Option<Contrast> {
@@ -79,6 +90,9 @@ fn contrast(case: &Case, place: usize, [base, head]: [&Outcome; 2]) -> Option<Co
         (before, after) if after > before => make(Class::Regressed, check, site, kinds, summaries),
         (Standing::Wasteful | Standing::Wrong, Standing::Sound) => make(Class::Fixed, check, site, kinds, summaries),
         _ if base.kind != head.kind => make(Class::Changed, check, site, kinds, summaries),
+        _ if errors.is_some_and(|(base, head)| head > 1.0 && head > 2.0 * base) => {
+            make(Class::Changed, check, site, [kinds[0], "far more so"], summaries)
+        }
         (Standing::Wrong, _) => make(Class::Preexisting, check, site, kinds, summaries),
         _ => match turns {
             Some((base, head)) if base.slot != head.slot => {
@@ -97,6 +111,13 @@ fn contrast(case: &Case, place: usize, [base, head]: [&Outcome; 2]) -> Option<Co
                 let summaries =
                     [(base, ""), (head, &gap)].map(|(turn, gap)| format!("replies {:?}{gap}", tokens(&turn.reply)));
                 make(Class::Changed, "reply", "a cold run", ["one", "another"], summaries)
+            }
+            Some((base, head)) if tokens(&base.reply) == tokens(&head.reply) && base.fields != head.fields => {
+                let differs = |name: &&String| base.fields.get(*name) != head.fields.get(*name);
+                let name = base.fields.keys().chain(head.fields.keys()).find(differs)?;
+                let summaries = [base, head]
+                    .map(|turn| format!("{name} is {}", turn.fields.get(name).map_or("absent", |value| value)));
+                make(Class::Changed, "answer", name, ["one value", "another"], summaries)
             }
             _ if base.value != head.value => {
                 make(Class::Changed, check, site, [kinds[0], "does so differently"], summaries)

@@ -2,7 +2,7 @@
 
 use super::case::{Ask, Case, Damage, Step};
 use super::disk::shown;
-use super::seen::{Failure, Pick, Seen, Token, Turn, Weights, distance, tokens};
+use super::seen::{Failure, Fields, Pick, Seen, Token, Turn, Weights, distance, tokens};
 use pinproof_core::probe::Ending;
 use pinproof_llama::models::Family;
 
@@ -35,6 +35,7 @@ pub struct Turned {
     pub slot: u8,
     pub cache_n: u32,
     pub reply: Vec<Pick>,
+    pub fields: Fields,
     /// How far it is from its cold run, as a multiple of the bound.
     pub error: Option<f32>,
 }
@@ -149,7 +150,7 @@ impl Ledger<'_> {
                 self.damage(page, file, how, name);
                 plain("its files", seen)
             }
-            (Step::Restart, _) => {
+            (Step::Restart | Step::Reorder, _) => {
                 self.slots.fill(Content::default());
                 self.displaced.clear();
                 plain("restarting", seen)
@@ -274,13 +275,20 @@ impl Ledger<'_> {
                 format!(" and wrong {what}: {gap:.1} in log-probability from a cold run")
             }
             (Standing::Wrong, ..) => ", though it holds no such cache under these adapters".into(),
+            (.., None) => String::new(),
             _ => " and the tokens of a cold run".into(),
         };
         Outcome {
             standing,
             summary: format!("cache_n {cache_n}{remark}"),
             value: cache_n.to_string(),
-            turn: Some(Turned { slot: turn.slot, cache_n, reply: turn.reply.clone(), error }),
+            turn: Some(Turned {
+                slot: turn.slot,
+                cache_n,
+                reply: turn.reply.clone(),
+                fields: turn.fields.clone(),
+                error,
+            }),
             ..sound("cache", &self.site(source, ask, turn), kind)
         }
     }

@@ -24,6 +24,9 @@ use std::collections::BTreeMap;
 /// A real model is slow, so it gets only this many histories.
 const USERS_HISTORIES: u64 = 8;
 
+/// A run with this many that restores or reuses nothing is broken, and not just short.
+const ENOUGH_RESTORES: u64 = 20;
+
 pub struct Slots;
 
 impl Suite for Slots {
@@ -90,7 +93,7 @@ impl Suite for Slots {
             Settings { adapters: true, ..Settings::PLAIN },
         );
         let case = Case { model: Some(Family::Plain), server, steps, upgrade: false };
-        let seen: Vec<Seen> = probe.ask(&play::request(&case, &[]))?.records()?;
+        let (_, seen) = play::read(&probe.ask(&play::request(&case, &[]))?)?;
         let cold = seen.iter().filter_map(|seen| if let Seen::Turn(turn) = seen { turn.cold.as_deref() } else { None });
         Ok(match &Vec::from_iter(cold)[..] {
             [first, others @ ..] if others.len() == 2 => {
@@ -111,8 +114,8 @@ impl Suite for Slots {
     }
 
     /// The replies hold probabilities, whose last bits depend on which requests shared a batch.
-    fn are_alike(&self, _: &[Reply; 2]) -> bool {
-        true
+    fn are_alike(&self, replies: &[Reply; 2]) -> bool {
+        run::are_alike(replies).unwrap_or(false)
     }
 
     fn is_spot_checked(&self, _: &Case, _: u64) -> bool {
@@ -124,9 +127,13 @@ impl Suite for Slots {
     }
 
     fn conclude(&self, counts: &BTreeMap<String, u64>) -> Conclusion {
-        let never =
-            [run::REUSED, run::RESTORED].into_iter().filter(|name| counts.get(*name).is_none_or(|count| *count == 0));
-        Conclusion { caveats: never.map(|name| format!("head had no {name}")).collect(), failure: None }
+        let count = |name: &str| counts.get(name).copied().unwrap_or(0);
+        let never = [run::REUSED, run::RESTORED].into_iter().filter(|name| count(name) == 0);
+        let caveats: Vec<String> = never.map(|name| format!("head had no {name}")).collect();
+        Conclusion {
+            failure: caveats.first().filter(|_| count(run::RESTORES_TRIED) >= ENOUGH_RESTORES).cloned(),
+            caveats,
+        }
     }
 
     fn kind(&self, case: &Case) -> &'static str {

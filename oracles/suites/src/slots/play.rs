@@ -3,9 +3,9 @@
 use super::case::{Ask, CONVERSATIONS, Case, Manner, Scales, Step};
 use super::completion::{self, Completion, Conversations, WORDS};
 use super::disk::{Disk, page_name};
-use super::seen::{self, Failure, Files, Seen, Token, Turn, Weights};
+use super::seen::{self, Failure, Fields, Files, Seen, Token, Turn, Weights};
 use super::server::{Answer, Launch, Server, Trouble};
-use borsh::{BorshDeserialize, BorshSerialize};
+use borsh::BorshDeserialize;
 use pinproof_core::probe::{Ending, Reply, Request, unbuilt_symbol};
 use pinproof_core::{Error, Result};
 use pinproof_scratch::build::Executable;
@@ -29,6 +29,11 @@ pub fn request(case: &Case, given: &[Files]) -> Request {
     Request::driven(&(case, given), ANSWER_LIMIT, drive)
 }
 
+/// A reply repeats its case, so that two can be judged by themselves.
+pub fn read(reply: &Reply) -> Result<(Case, Vec<Seen>)> {
+    Ok(borsh::from_slice(&reply.payload)?)
+}
+
 fn drive(executable: &Executable, request: &[u8], limit: Duration) -> Result<(Reply, String)> {
     let (case, given) = <(Case, Vec<Files>)>::try_from_slice(request)?;
     let (disk, log) = (Disk::new(&executable.folder, case.model)?, tempfile::tempfile_in(&executable.folder)?);
@@ -37,7 +42,7 @@ fn drive(executable: &Executable, request: &[u8], limit: Duration) -> Result<(Re
         None => pinproof_llama::users_model_of(executable).ok_or(Error::Usage("this case needs its --model".into()))?,
     };
     let limit = limit * (1 + (pinproof_llama::model_bytes(&model) / BYTES_PER_LIMIT) as u32);
-    let stage = Stage { executable, case: &case, model, log: &log, limit };
+    let stage = Stage { executable, case: &case, model, log: &log, limit, is_reordered: false };
     let seen = Player::play(stage, disk, given)?;
 
     let length = log.metadata()?.len();
@@ -52,8 +57,7 @@ fn drive(executable: &Executable, request: &[u8], limit: Duration) -> Result<(Re
         Some(Seen::Failed(Failure::Hung)) => Ending::Exhausted,
         _ => Ending::Returned,
     };
-    let mut payload = Vec::new();
-    seen.iter().try_for_each(|seen| seen.serialize(&mut payload))?;
+    let payload = borsh::to_vec(&(&case, seen))?;
     let whole_lines = end.split_once('\n').filter(|_| length > LOG_BYTES).map_or(&*end, |(_, rest)| rest);
     Ok((Reply::new(ending, payload), whole_lines.trim().into()))
 }
@@ -64,12 +68,22 @@ struct Stage<'a> {
     model: PathBuf,
     log: &'a File,
     limit: Duration,
+    is_reordered: bool,
 }
 
 impl Stage<'_> {
     fn start(&self, disk: &Disk) -> Answer<Server> {
-        let Self { executable, case, model, log, limit } = self;
-        Launch { executable, folder: disk.path(), model, settings: case.server, log, limit: *limit }.start()
+        let Self { executable, case, model, log, limit, is_reordered } = self;
+        Launch {
+            executable,
+            folder: disk.path(),
+            model,
+            settings: case.server,
+            log,
+            limit: *limit,
+            is_reordered: *is_reordered,
+        }
+        .start()
     }
 
     fn conversations(&self, server: &mut Server) -> Answer<Conversations> {
@@ -153,7 +167,8 @@ impl<'a> Player<'a> {
                 self.turn(asking, &completion)
             }
             Step::Defaults(scales) => {
-                self.server.ask::<IgnoredAny>("/lora-adapters", Some(&completion::lora(scales.0)))?;
+                self.server
+                    .ask::<IgnoredAny>("/lora-adapters", Some(&completion::lora(scales.0, self.stage.is_reordered)))?;
                 self.defaults = scales;
                 Seen::Nothing
             }
@@ -167,8 +182,9 @@ impl<'a> Player<'a> {
             }
             Step::Restore { slot, page } => Seen::Restored { tokens: self.act("restore", slot, page)? },
             Step::Erase { slot } => Seen::Erased { tokens: self.act("erase", slot, 0)? },
-            Step::Restart => {
+            Step::Restart | Step::Reorder => {
                 self.run_cold()?;
+                self.stage.is_reordered ^= step == Step::Reorder;
                 self.server.stop()?;
                 self.server = self.stage.start(&self.disk)?;
                 (self.defaults, self.loaded) = (Scales::BOTH, self.disk.versions);
@@ -187,7 +203,12 @@ impl<'a> Player<'a> {
     fn prepare(&mut self, ask: Ask, manner: Manner) -> Asking {
         let (settings, prompt) = (self.stage.case.server, self.conversations.next_prompt(ask.conversation, ask.prompt));
         let (slot, lora) = (ask.slot.map(|slot| settings.slot(slot)), ask.lora.filter(|_| settings.adapters));
-        let body = self.conversations.request(&prompt, LENGTHS[manner as usize], slot, lora.map(|scales| scales.0));
+        let body = self.conversations.request(
+            &prompt,
+            LENGTHS[manner as usize],
+            slot,
+            lora.map(|scales| completion::lora(scales.0, self.stage.is_reordered)),
+        );
         Asking { ask, prompt, body }
     }
 
@@ -199,7 +220,15 @@ impl<'a> Player<'a> {
     fn turn(&mut self, Asking { ask, prompt, .. }: Asking, completion: &Completion) -> Seen {
         let (reply, cache_n) = (completion.reply(), Some(completion.cache_n(&prompt)));
         self.conversations.hear(ask.conversation, seen::tokens(&reply));
-        Seen::Turn(Turn { slot: completion.id_slot, prompt, weights: self.weights(ask), cache_n, reply, cold: None })
+        Seen::Turn(Turn {
+            slot: completion.id_slot,
+            prompt,
+            weights: self.weights(ask),
+            cache_n,
+            reply,
+            fields: completion.fields(),
+            cold: None,
+        })
     }
 
     /// It names its slot, since a stream may not tell which one it got. It ends when every slot is idle again.
@@ -218,7 +247,15 @@ impl<'a> Player<'a> {
                 return Err(Trouble::Failed(Failure::Hung));
             }
         }
-        Ok(Seen::Turn(Turn { slot, prompt, weights: self.weights(ask), cache_n: None, reply: Vec::new(), cold: None }))
+        Ok(Seen::Turn(Turn {
+            slot,
+            prompt,
+            weights: self.weights(ask),
+            cache_n: None,
+            reply: Vec::new(),
+            fields: Fields::new(),
+            cold: None,
+        }))
     }
 
     fn can_overlap(&self, one: &Ask, other: &Ask) -> bool {
@@ -245,7 +282,8 @@ impl<'a> Player<'a> {
     fn run_cold(&mut self) -> Answer<()> {
         for seen in &mut self.seen {
             let Seen::Turn(turn @ Turn { cache_n: Some(_), cold: None, .. }) = seen else { continue };
-            let scales = self.stage.case.server.adapters.then_some(turn.weights.scales);
+            let scales =
+                self.stage.case.server.adapters.then(|| completion::lora(turn.weights.scales, self.stage.is_reordered));
             let mut body = self.conversations.request(&turn.prompt, turn.reply.len().max(1), Some(0), scales);
             body["cache_prompt"] = false.into();
             let completion: Completion = self.server.ask("/completion", Some(&body))?;

@@ -1,24 +1,36 @@
 //! Examining one history: on each side, and then on head with the files that base saved.
 
-use super::case::Case;
+use super::case::{Ask, Case, Manner, Step};
 use super::judge::{Comparison, Contrast, compare};
 use super::ledger::{REFUSES, RESTORES, Standing, outcomes};
-use super::play::request;
-use super::seen::{Failure, Seen};
-use pinproof_core::probe::Reply;
+use super::play::{read, request};
+use super::seen::Seen;
+use pinproof_core::probe::{Ending, Reply};
 use pinproof_core::{Difference, Examination, Result, Sides};
 use pinproof_reports::{Class, Observation, Signature};
 
 pub const REUSED: &str = "turns that reused the cache";
+pub const RESTORES_TRIED: &str = "restores planned";
 pub const RESTORED: &str = "pages restored";
 
-pub fn read(replies: &[Reply; 2]) -> Result<[Vec<Seen>; 2]> {
-    Ok([replies[0].records()?, replies[1].records()?])
+pub fn are_alike([base, head]: &[Reply; 2]) -> Result<bool> {
+    let ((case, base), (_, head)) = (read(base)?, read(head)?);
+    Ok(compare(&case, [&base, &head]).contrasts.iter().all(|contrast| contrast.class == Class::Preexisting))
+}
+
+/// Whether the server broke down before it had completed anything.
+fn is_barren(case: &Case, seen: &[Seen]) -> bool {
+    let is_trouble = |seen: &Seen| matches!(seen, Seen::Failed(_) | Seen::Refused(_));
+    let first_turn = case.steps.iter().position(|step| matches!(step, Step::Ask(_)));
+    is_trouble(&seen[0]) || first_turn.and_then(|step| seen.get(step + 1)).is_some_and(is_trouble)
 }
 
 pub fn examine(case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
-    let [base, head] = read(sides.screened(|| request(case, &[]))?)?;
-    if case.model.is_none() && [&base, &head].iter().all(|seen| matches!(seen[..], [Seen::Failed(Failure::Died(_))])) {
+    let replies = sides.screened(|| request(case, &[]))?;
+    let (has_hang, [base, head]) =
+        (replies.iter().any(|reply| reply.ending == Ending::Exhausted), [read(&replies[0])?.1, read(&replies[1])?.1]);
+    let is_barren = is_barren(case, &base) && is_barren(case, &head);
+    if is_barren && case.model.is_none() && !has_hang {
         return Err(pinproof_llama::unusable_model(pinproof_process::telling_line(&sides.head.log())));
     }
     let comparison = compare(case, [&base, &head]);
@@ -34,8 +46,10 @@ pub fn examine(case: &Case, sides: &mut Sides) -> Result<Examination<Case>> {
             count("turns checked against a cold run", turns[1].iter().filter(|turn| turn.error.is_some()).count()),
             count(REUSED, turns[1].iter().filter(|turn| turn.cache_n > 0).count()),
             count(RESTORED, head.iter().filter(|seen| matches!(seen, Seen::Restored { .. })).count()),
+            count(RESTORES_TRIED, case.steps.iter().filter(|step| matches!(step, Step::Restore { .. })).count()),
             count("histories compared to their end", comparison.parted_at.is_none().into()),
         ],
+        compared: !is_barren,
         errors: comparison.parted_at.is_none().then(|| {
             turns.each_ref().map(|turns| turns.iter().filter_map(|turn| turn.error).fold(0.0, f32::max).into())
         }),
@@ -48,7 +62,9 @@ fn difference(
     Contrast { place, class, signature, summaries }: Contrast,
     upgrade: bool,
 ) -> Difference<Case> {
-    let case = Case { upgrade, ..case.with_steps(case.steps.iter().copied().take(place)) };
+    let last = place.checked_sub(1).and_then(|step| case.steps.get(step));
+    let has_partner = matches!(last, Some(Step::Ask(Ask { manner: Manner::WithNext, .. })));
+    let case = Case { upgrade, ..case.with_steps(case.steps.iter().copied().take(place + usize::from(has_partner))) };
     Difference::new(signature, class, case, summaries.map(|summary| Observation::new(summary, "")))
 }
 
@@ -64,7 +80,7 @@ fn upgrade(
     // What a damaged file does is asked of each side's own.
     let harmed_at =
         [base, own].iter().filter_map(|seen| seen.iter().position(|seen| matches!(seen, Seen::Damaged(_)))).min();
-    let given = sides.head.ask(&request(case, &Vec::from_iter(files)))?.records()?;
+    let given = read(&sides.head.ask(&request(case, &Vec::from_iter(files)))?)?.1;
     let contrasts = compare(case, [own, &given]).contrasts;
     let Some(contrast) = contrasts.into_iter().find(|contrast| contrast.class != Class::Preexisting) else {
         return Ok(None);

@@ -4,6 +4,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use std::collections::BTreeMap;
 
 pub type Token = u32;
+/// What else an answer says of its turn, as JSON by name.
+pub type Fields = BTreeMap<String, String>;
 /// What a save wrote, by the files' names without the page's. The page itself has the empty name.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
@@ -48,6 +50,7 @@ pub struct Turn {
     /// Not told for a cancelled turn, which has no reply either.
     pub cache_n: Option<u32>,
     pub reply: Vec<Pick>,
+    pub fields: Fields,
     /// The reply without any cache. There is none if the server died before that was asked.
     pub cold: Option<Vec<Pick>>,
 }

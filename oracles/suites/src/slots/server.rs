@@ -47,6 +47,8 @@ pub struct Launch<'a> {
     pub folder: &'a Path,
     pub model: &'a Path,
     pub settings: Settings,
+    /// Whether B is loaded before A.
+    pub is_reordered: bool,
     pub log: &'a File,
     /// For each answer.
     pub limit: Duration,
@@ -86,7 +88,8 @@ impl Launch<'_> {
             4 * batch,
         );
         command.args(words).arg("--model").arg(self.model).args(options.split(' '));
-        command.args(ADAPTERS.iter().filter(|_| settings.adapters).flat_map(|name| ["--lora", name]));
+        let adapters = if self.is_reordered { [ADAPTERS[1], ADAPTERS[0]] } else { ADAPTERS };
+        command.args(adapters.iter().filter(|_| settings.adapters).flat_map(|name| ["--lora", name]));
         let switch = |is_on: bool, value: &'static str| if is_on { value } else { "0" };
         let variables = [
             ("CACHE_RAM", switch(settings.ram_cache, "64")),

@@ -22,6 +22,7 @@ fn turn(lora: Scales, length: u32, cache_n: u32, off: f32) -> Seen {
         weights,
         cache_n: Some(cache_n),
         reply: reply(off - 2.0),
+        fields: Default::default(),
         cold: Some(reply(-2.0)),
     })
 }
@@ -78,6 +79,21 @@ fn one_fault_on_either_side_of_the_bound_is_no_regression() {
 }
 
 #[test]
+fn a_fault_that_grows_is_a_change() {
+    let [slight, gross] = [0.1, 1.0].map(|off| [turn(Scales::A, 26, 24, off)]);
+    assert!(judged(Family::Plain, &[ask(Scales::A)], [&slight, &gross])[0].starts_with("changed"));
+}
+
+#[test]
+fn a_side_that_hangs_before_its_cold_runs_is_not_taken_to_be_right() {
+    let wrong = turn(Scales::A, 26, 24, 0.5);
+    let Seen::Turn(unchecked) = wrong.clone() else { unreachable!() };
+    let base = [Seen::Turn(Turn { cold: None, ..unchecked }), Seen::Failed(Failure::Hung)];
+    let found = judged(Family::Plain, &[ask(Scales::A)], [&base, &[wrong, Seen::Nothing]]);
+    assert_eq!(found, ["fixed at a completion without the cache"]);
+}
+
+#[test]
 fn only_a_harmed_page_may_be_refused() {
     let (restored, refused) = (Seen::Restored { tokens: 24 }, Seen::Refused(400));
     let found = judged(Family::Plain, &[SAVE, RESTORE], [&[saved(), restored.clone()], &[saved(), refused.clone()]]);
@@ -112,6 +128,7 @@ fn every_kind_of_step_is_generated_and_simpler_cases_come_to_an_end() {
         "truncate",
         "swap",
         "rewrite",
+        "reordered",
         "default",
         "no lora",
     ] {
