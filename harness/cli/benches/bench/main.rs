@@ -42,6 +42,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("slots-releases", slots::releases),
     ("slots-patches", slots::patches),
     ("slots-alarms", slots::alarms),
+    ("slots-speed", slots::speed),
     ("slots-cold", slots::cold),
     ("quick", review::quick),
     ("delta", review::delta),

@@ -1,7 +1,7 @@
 //! What the slots suite finds in real servers, what it leaves alone, and how fast.
 
 use crate::server_patches::{ERASE, Patch, SIDECAR, TRUSTING, patched};
-use crate::speed::seconds;
+use crate::speed::{histories_a_minute, seconds};
 use crate::support::{NEW, OLD, Workplace, lines};
 use pinproof_reports::{Evidence, SuiteReport, Verdict};
 
@@ -18,7 +18,7 @@ const RIGHT: &str = "answers rightly";
 /// Each with the class and site that must be blamed.
 const FAULTS: [(Patch, Expected); 5] = [
     (TRUSTING, ["regressed", FOREIGN, WRONG]),
-    (&[("\n            && are_lora_equal(lora, other_slot.lora);", ";")], ["regressed", "", WRONG]),
+    (&[("\n            && are_lora_equal(lora, other_slot.lora);", ";")], ["regressed", "two requests at once", WRONG]),
     (&[("params_base.lora_adapters = new_loras;", "")], ["regressed", "", WRONG]),
     (
         &[(ERASE, "const size_t n_erased = 0; for (volatile int spin = 0;;) spin = 1;")],
@@ -82,12 +82,17 @@ pub fn patches() {
 
 pub fn alarms() {
     let place = patched(&[(ERASE, &format!("// Moves the later lines down.\n{ERASE}"))]);
+    place.unpack(NEW, "base");
     for seed in 0..20 {
         let evidence =
-            place.evidence(&format!("audit --base {NEW} --head head --suite slots --exact --cases 50 --seed {seed}"));
+            place.evidence(&format!("audit --base base --head head --suite slots --exact --cases 50 --seed {seed}"));
         assert_eq!(evidence.verdict, Verdict::Clear, "seed {seed}: {:#?}", lines(evidence.blocking()));
     }
     println!("clear on 20 seeds");
+}
+
+pub fn speed() {
+    histories_a_minute(&patched(SIDECAR), (NEW, "head"), "slots", 300.0);
 }
 
 /// Without its web page, the stock build of 0.3.29 stops short of three files, which only counts against us.

@@ -87,3 +87,35 @@ pub fn memory() {
     place.evidence(&format!("{audit} --cases 1"));
     println!("peak of pinproof and its probes together: {} MiB (target 1024)", peak_mib(place.command(&audit)));
 }
+
+/// Of a whole command with its builds cached, so reading the trees, shrinking and confirming all count.
+pub fn histories_a_minute(place: &Workplace, (base, head): (&str, &str), suite: &str, histories: f64) {
+    let audit = format!("audit --base {base} --head {head} --suite {suite} --cases");
+    place.evidence(&format!("{audit} 1"));
+    let started = Instant::now();
+    let [own, subject] = cpu_seconds(place, &format!("{audit} {histories}"));
+    let (wall, cpu) = (started.elapsed().as_secs_f64(), own + subject);
+    println!(
+        "{base} to {head}: {:.0} histories a minute, and {:.0} a minute of CPU; {:.0}% of the CPU in pinproof itself",
+        60.0 * histories / wall,
+        60.0 * histories / cpu,
+        100.0 * own / cpu
+    );
+}
+
+/// Of pinproof and of its children. The kernel keeps them apart until the process is waited for.
+fn cpu_seconds(place: &Workplace, arguments: &str) -> [f64; 2] {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let mut child = place.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let fields = loop {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
+        let fields = Vec::from_iter(stat.rsplit(") ").next().unwrap().split(' ').map(String::from));
+        if fields[0] == "Z" {
+            break fields;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    };
+    assert!(matches!(child.wait().unwrap().code(), Some(0 | 1)));
+    let ticks = |place: usize| fields[place].parse::<f64>().unwrap();
+    [11, 13].map(|user| (ticks(user) + ticks(user + 1)) / TICKS_A_SECOND)
+}

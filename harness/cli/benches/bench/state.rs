@@ -1,9 +1,8 @@
 //! What the state suite finds, what it leaves alone, and how fast.
 
+use crate::speed::histories_a_minute;
 use crate::support::{NEW, OLD, Workplace, lines};
 use pinproof_reports::{Class, Evidence, SuiteReport, SuiteStatus, Verdict};
-use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 const CACHE: &str = "head/src/llama-kv-cache.cpp";
 const CONTEXT: &str = "head/src/llama-context.cpp";
@@ -92,40 +91,9 @@ pub fn alarms() {
     println!("clear on 20 seeds: {cases} histories in {seconds:.0} s");
 }
 
-/// Whole commands with their builds cached, so reading the trees, shrinking and confirming all count.
 pub fn speed() {
-    const HISTORIES: f64 = 1000.0;
     let place = same_tree();
-    for (base, head) in [("base", "head"), (OLD, NEW)] {
-        let audit = format!("audit --base {base} --head {head} --suite state --cases");
-        place.evidence(&format!("{audit} 1"));
-        let started = Instant::now();
-        let [own, probes] = cpu_seconds(&place, &format!("{audit} {HISTORIES}"));
-        let (wall, cpu) = (started.elapsed().as_secs_f64(), own + probes);
-        println!(
-            "{base} to {head}: {:.0} histories a minute, and {:.0} a minute of CPU; {:.0}% of the CPU outside the probes",
-            60.0 * HISTORIES / wall,
-            60.0 * HISTORIES / cpu,
-            100.0 * own / cpu
-        );
-    }
-}
-
-/// Of pinproof and of its children. The kernel keeps them apart until the process is waited for.
-fn cpu_seconds(place: &Workplace, arguments: &str) -> [f64; 2] {
-    const TICKS_A_SECOND: f64 = 100.0;
-    let mut child = place.command(arguments).stdout(Stdio::null()).spawn().unwrap();
-    let fields = loop {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-        let fields = Vec::from_iter(stat.rsplit(") ").next().unwrap().split(' ').map(String::from));
-        if fields[0] == "Z" {
-            break fields;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    };
-    assert!(matches!(child.wait().unwrap().code(), Some(0 | 1)));
-    let ticks = |place: usize| fields[place].parse::<f64>().unwrap();
-    [11, 13].map(|user| (ticks(user) + ticks(user + 1)) / TICKS_A_SECOND)
+    [("base", "head"), (OLD, NEW)].into_iter().for_each(|sides| histories_a_minute(&place, sides, "state", 1000.0));
 }
 
 pub fn real_model() {

@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Formatter};
 pub const CONVERSATIONS: u8 = 3;
 /// How far rounding may move a log-probability. See docs/slots.md.
 pub const BOUND: f32 = 0.02;
-const BOUND_OF_USERS_MODEL: f32 = 1.0;
+const BOUND_OF_USERS_MODEL: f32 = 0.5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]

@@ -52,7 +52,7 @@ impl Writer {
     fn steps(&mut self, choices: &mut Choices) -> Vec<Step> {
         let Settings { adapters, ram_cache, slots, .. } = self.server;
         let (hurry, with_adapters) = (u32::from(self.is_hurried), u32::from(adapters));
-        let weights = [30, 34, 5, 3, 9 * with_adapters, 30 * hurry, 30 * hurry * u32::from(slots > 1)];
+        let weights = [30, 34, 5, 3, 9 * with_adapters, 30 * hurry, 70 * hurry * u32::from(slots > 1)];
         let mut steps = match choices.weighted(&[&weights[..], &[8 + 40 * u32::from(ram_cache)]].concat()) {
             0 => Vec::new(),
             1 => return self.page(choices),

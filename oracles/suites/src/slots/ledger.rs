@@ -1,6 +1,6 @@
 //! What one side's cache may hold at each step, and so whether each of its answers keeps the rules.
 
-use super::case::{Ask, Case, Damage, Step};
+use super::case::{Ask, Case, Damage, Manner, Step};
 use super::disk::shown;
 use super::seen::{Failure, Fields, Pick, Seen, Token, Turn, Weights, distance, tokens};
 use pinproof_core::probe::Ending;
@@ -69,12 +69,21 @@ struct Ledger<'a> {
     pages: [Option<Page>; 2],
     /// How often each adapter's file has been rewritten.
     versions: [u8; 2],
+    /// The last request was sent together with the next.
+    awaits_partner: bool,
 }
 
 /// One for each that was seen.
 pub fn outcomes(case: &Case, seen: &[Seen]) -> Vec<Outcome> {
     let slots = vec![Content::default(); case.server.slots.max(1).into()];
-    let mut ledger = Ledger { case, slots, displaced: Vec::new(), pages: Default::default(), versions: [0; 2] };
+    let mut ledger = Ledger {
+        case,
+        slots,
+        displaced: Vec::new(),
+        pages: Default::default(),
+        versions: [0; 2],
+        awaits_partner: false,
+    };
     let outcome = |(place, seen): (usize, &Seen)| match place.checked_sub(1).map(|step| case.steps.get(step)) {
         None => plain("starting", seen),
         Some(None) => plain("a completion without the cache", seen),
@@ -209,8 +218,15 @@ impl Ledger<'_> {
     }
 
     fn turn(&mut self, ask: Ask, turn: &Turn) -> Outcome {
-        let outcome =
+        let mut outcome =
             turn.cache_n.map_or(sound("server", "a completion", "works"), |cache_n| self.judge(ask, turn, cache_n));
+        let is_second = std::mem::replace(&mut self.awaits_partner, ask.manner == Manner::WithNext);
+        if (is_second || self.awaits_partner)
+            && outcome.standing == Standing::Wrong
+            && !outcome.site.contains("other adapters")
+        {
+            outcome.site = "two requests at once".into();
+        }
         // The last token of a reply is never decoded.
         let decoded = tokens(&turn.reply).into_iter().take(turn.reply.len().saturating_sub(1));
         let (tokens, is_open) = (turn.prompt.iter().copied().chain(decoded).collect(), turn.cache_n.is_none());

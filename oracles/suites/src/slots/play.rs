@@ -22,7 +22,7 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const BYTES_PER_LIMIT: u64 = 20 << 20;
 const LOG_BYTES: u64 = 1500;
 /// How many tokens are asked for: in turn, before hanging up, and where two requests are to overlap.
-const LENGTHS: [usize; 3] = [3, 48, 10];
+const LENGTHS: [usize; 3] = [3, 48, 40];
 
 /// `given` takes the place of the files of each save in turn.
 pub fn request(case: &Case, given: &[Files]) -> Request {
