@@ -20,7 +20,7 @@ version() {
     {
         uname -m
         ldd --version
-        find Cargo.toml Cargo.lock harness oracles reports -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+        find Cargo.toml Cargo.lock corpora fuzz harness oracles reports -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
     } | sha256sum | cut -c1-32
 }
 

@@ -33,13 +33,18 @@ impl Store {
             let is_measured = features.peek().is_some();
             reached.extend(features);
             if is_measured && reached.len() == before && may_go(saved) {
-                match fs::remove_file(&saved.path) {
-                    Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-                    result => removed += result.at(&saved.path).map(|()| 1)?,
-                }
+                removed += usize::from(remove(&saved.path)?);
             }
         }
         [self.shelf(suite, Purpose::Regression), shelf].iter().for_each(|shelf| remove_abandoned_writes(shelf));
         Ok(removed)
+    }
+}
+
+/// False if another run has been faster.
+pub(crate) fn remove(path: &std::path::Path) -> Result<bool> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        result => result.at(path).map(|()| true),
     }
 }

@@ -6,7 +6,7 @@ use crate::{BRANCHES, Branches, Feedback, WORKER_COMMAND};
 use pinproof_core::{Budget, Check, Error, Explored, FEATURE, Outcome, Plan, Result, digest};
 use pinproof_corpora::{Entry, Purpose, Store};
 use pinproof_process::Group;
-use pinproof_reports::{Class, Finding};
+use pinproof_reports::{Class, Finding, Shard};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
@@ -72,7 +72,8 @@ impl Campaign {
             return Err(Error::Unbuilt { program, symbol });
         }
         let Gathered { all, branches, .. } = &mut *gathered;
-        let budget = Budget { cases: Some(0), time: None, ..plan.budget };
+        // Every shard replays all the given cases, since each may see another state of the corpus.
+        let budget = Budget { cases: Some(0), time: None, shard: plan.budget.shard.map(|_| Shard::ALL) };
         let mut outcome = check.run(&Plan { explored: Some(&all.explored), budget, ..*plan })?;
         for finding in outcome.findings.iter().filter(|finding| is_lasting(finding)) {
             let saved = self.store.save(
@@ -82,7 +83,7 @@ impl Campaign {
             );
             all.store_failure = all.store_failure.take().or(saved.err().map(|cause| cause.to_string()));
         }
-        if let Some(head) = head {
+        if let Some(head) = head.filter(|_| plan.budget.shard.is_none_or(Shard::is_first)) {
             let files = Branches::of(&head)?.by_file(|branch| branches.contains(&branch));
             let totals = [0, 1].map(|column| files.values().map(|counts| counts[column]).sum::<u64>());
             outcome

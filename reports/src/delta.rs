@@ -19,7 +19,7 @@ pub struct Delta {
 /// The earlier audit. It is provenance only: no verdict rests on it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Earlier {
-    /// Its copy, from the output folder.
+    /// Its copy, from the output folder. For a night, the memory that it left.
     pub file: String,
     pub verdict: Verdict,
     pub base: Option<Side>,
@@ -31,6 +31,12 @@ pub struct Former {
     pub id: String,
     pub class: Class,
     pub title: String,
+}
+
+impl From<&Finding> for Former {
+    fn from(Finding { id, class, title, .. }: &Finding) -> Self {
+        Self { id: id.clone(), class: *class, title: title.clone() }
+    }
 }
 
 impl Delta {
@@ -52,14 +58,7 @@ impl Delta {
         let (gone, unchecked): (Vec<_>, Vec<_>) =
             earlier.findings.iter().filter(|finding| !shown.contains(&finding.id)).partition(was_checked);
         let ids = |findings: Vec<&Finding>| findings.into_iter().map(|finding| finding.id.clone()).collect();
-        let former = |findings: Vec<&Finding>| {
-            let former = |Finding { id, class, title, .. }: &Finding| Former {
-                id: id.clone(),
-                class: *class,
-                title: title.clone(),
-            };
-            findings.into_iter().map(former).collect()
-        };
+        let former = |findings: Vec<&Finding>| findings.into_iter().map(Former::from).collect();
         let since = Earlier { file, verdict: earlier.verdict, base: earlier.base.clone(), head: earlier.head.clone() };
         Self { since, new: ids(new), unchanged: ids(unchanged), gone: former(gone), unchecked: former(unchecked) }
     }

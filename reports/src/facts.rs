@@ -6,7 +6,7 @@ use crate::{
     COMPARISON, Comparison, Delta, Evidence, Finding, Former, GUARDS, Gate, GateStatus, LARGEST_ERRORS, Move, Place,
     Side,
 };
-use crate::{SuiteReport, SuiteStatus, text};
+use crate::{Novelty, SuiteReport, SuiteStatus, text};
 use std::collections::HashSet;
 
 /// How many findings get their diff, which is most of a report's cost.
@@ -150,10 +150,10 @@ pub fn findings(evidence: &Evidence) -> (Vec<&Finding>, Vec<&Finding>) {
 /// "1 accepted, 3 fixed".
 pub fn not_blocking(evidence: &Evidence) -> Option<String> {
     let (accepted, rest): (Vec<_>, Vec<_>) = findings(evidence).1.into_iter().partition(|finding| finding.accepted);
-    let mut counts = count_by_class(rest.into_iter());
-    if !accepted.is_empty() {
-        counts.insert(0, format!("{} accepted", accepted.len()));
-    }
+    let (known, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|finding| finding.novelty().is_some());
+    let excused = [(accepted.len(), "accepted"), (known.len(), "known")].into_iter().filter(|(count, _)| *count > 0);
+    let mut counts = Vec::from_iter(excused.map(|(count, why)| format!("{count} {why}")));
+    counts.extend(count_by_class(rest.into_iter()));
     (!counts.is_empty()).then(|| counts.join(", "))
 }
 
@@ -172,7 +172,9 @@ impl<'a> Standing<'a> {
             (true, finding.class.name()),
             (finding.base_unstable, "in base too"),
             (finding.accepted, "accepted"),
-            (self.new.contains(&finding.id), "new"),
+            (finding.novelty().map_or(self.new.contains(&finding.id), |own| own == Novelty::New), "new"),
+            (finding.novelty() == Some(Novelty::Returning), "returning"),
+            (finding.novelty() == Some(Novelty::Known), "known"),
         ];
         marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
     }
@@ -187,6 +189,13 @@ pub fn about(finding: &Finding) -> Vec<Fact> {
         ("Cases that show it", Some(finding.count.to_string())),
         ("Cases to run first", (!finding.after.is_empty()).then(|| finding.after.len().to_string())),
     ]);
+    if let Some(remembered) = &finding.remembered {
+        facts.extend(present([
+            ("Commit", Some(remembered.origin.clone())),
+            ("First reported on", Some(identity(&remembered.first_head))),
+            ("Differs from", remembered.base.as_ref().map(identity)),
+        ]));
+    }
     facts.extend(listed("At", finding.places.iter().map(Place::quote)));
     facts.extend(listed("In your file", finding.inputs.iter().cloned()));
     facts.extend(listed(ALSO, finding.others.iter().cloned()));

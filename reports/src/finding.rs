@@ -1,6 +1,6 @@
 //! A finding: one cause of differences, with its smallest case.
 
-use crate::{Grid, RunError};
+use crate::{Grid, Novelty, Remembered, RunError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -119,7 +119,7 @@ pub struct Finding {
     pub drifted: bool,
     /// The reason that was given when this id was accepted.
     pub reason: Option<String>,
-    /// Why an acceptance of this id does not hold.
+    /// Why an acceptance of this id does not hold, or which remembered cause it undoes.
     pub note: Option<String>,
     /// The user's files that show it.
     pub inputs: Vec<String>,
@@ -129,6 +129,9 @@ pub struct Finding {
     /// Where it lies in each of the suite's matrices that shows it.
     #[serde(default)]
     pub grids: Vec<Grid>,
+    /// Only from `fuzz --state`.
+    #[serde(default)]
+    pub remembered: Option<Remembered>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -152,6 +155,10 @@ impl Place {
 
 impl Finding {
     pub fn blocks(&self, exact: bool) -> bool {
-        self.class.blocks(exact) && !self.accepted && !self.base_unstable
+        self.class.blocks(exact) && !self.accepted && !self.base_unstable && self.novelty() != Some(Novelty::Known)
+    }
+
+    pub fn novelty(&self) -> Option<Novelty> {
+        self.remembered.as_ref().map(|remembered| remembered.novelty)
     }
 }

@@ -4,7 +4,7 @@ use crate::diff::Diff;
 use crate::mutant::score;
 use crate::timing::COLUMNS;
 use crate::verdict::sentence;
-use crate::{Comparison, Evidence, Finding, Measured, Mutant, Place, SuiteStatus, facts, text};
+use crate::{Comparison, Evidence, Finding, Measured, Mutant, Novelty, Place, SuiteStatus, facts, text};
 
 const PATHS_SHOWN: usize = 3;
 const MUTANTS_SHOWN: usize = 25;
@@ -35,6 +35,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
         lines.extend(findings.iter().flat_map(|finding| rows(finding)));
     }
     lines.extend(facts::more(evidence.blocking().count(), FINDINGS_SHOWN));
+    lines.extend(known(evidence));
     lines.extend(missed(evidence));
     lines.extend(gates(evidence));
     lines.push(String::new());
@@ -42,6 +43,7 @@ pub fn summary(evidence: &Evidence, report: &str) -> String {
     lines.extend(facts::not_blocking(evidence).map(|counts| format!("Not blocking: {counts}")));
     if let Some(delta) = &evidence.delta {
         lines.push(format!("Since {}: {}", text::line(&facts::earlier(delta), 200), facts::progress(delta)));
+        lines.extend(facts::former(delta).iter().map(|(label, told)| format!("  {label}: {}", text::line(told, 200))));
     }
     lines.extend(facts::unexamined(evidence).map(|why| text::line(&why, 400)));
     lines.extend(abridged("Changed and not examined", &evidence.uncovered));
@@ -61,6 +63,14 @@ fn timings(comparison: &Comparison) -> Vec<String> {
     };
     let rows = [COLUMNS.map(str::to_lowercase)].into_iter().chain(comparison.shown().iter().map(Measured::cells));
     rows.map(row).chain([format!("  {}", comparison.caption())]).collect()
+}
+
+/// What an earlier night has reported, and is still there.
+fn known(evidence: &Evidence) -> Vec<String> {
+    let known = Vec::from_iter(evidence.findings.iter().filter(|finding| finding.novelty() == Some(Novelty::Known)));
+    let heading = known.first().map(|_| format!("\n{}", row("KNOWN", "", "base", "head")));
+    let listed = known.iter().take(FINDINGS_SHOWN).flat_map(|finding| rows(finding));
+    heading.into_iter().chain(listed).chain(facts::more(known.len(), FINDINGS_SHOWN)).collect()
 }
 
 /// The mutants that nothing killed, those that block first.
@@ -97,6 +107,10 @@ fn rows(finding: &Finding) -> Vec<String> {
     lines.extend(abridged(&format!("{:18}{} in", "", finding.class.name()), &finding.inputs));
     lines.extend(abridged(&format!("{:18}at", ""), &finding.places.iter().map(Place::name).collect::<Vec<_>>()));
     lines.extend(finding.note.iter().map(|note| format!("{:18}{}", "", text::line(note, 200))));
+    lines.extend(finding.remembered.iter().map(|remembered| {
+        let again = if remembered.novelty == Novelty::Returning { "returning; " } else { "" };
+        format!("{:18}{again}commit: {}", "", text::line(&remembered.origin, 300))
+    }));
     lines
 }
 

@@ -41,7 +41,8 @@ fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
         return Ok(output::find(evidence, name)?.id.clone());
     }
     let file: FindingFile = stored::read(Path::new(name), "a finding")?;
-    if (&file.base, &file.head) != (&evidence.base, &evidence.head) {
+    let own = FindingFile::new(evidence, &file.finding);
+    if (&file.base, &file.head) != (&own.base, &own.head) {
         return Err(Error::Usage(format!(
             "{name} comes from a run on other trees; audit them again and accept it there"
         )));

@@ -104,6 +104,10 @@ impl Acceptances {
         Ok(accepted)
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        self.0.iter().any(|(acceptance, _)| acceptance.id == id)
+    }
+
     pub fn id(&self) -> ContentId {
         ContentId::of_value(&self.0)
     }

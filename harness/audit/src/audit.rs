@@ -4,6 +4,7 @@ use crate::acceptance::Acceptances;
 use crate::checked::Checked;
 use crate::gathered::Gathered;
 use crate::guards::InAudit;
+use crate::night::Shift;
 use crate::output::Written;
 use crate::reach::Coverage;
 use crate::request::Claim;
@@ -12,19 +13,28 @@ use crate::selection::{Choice, Choices};
 use crate::shards::{self, Work};
 use crate::suites::{Suites, carry_out};
 use crate::{Audit, Context, Result, Selection, sight};
-use pinproof_reports::{Asked, GUARDS, SuiteStatus};
+use pinproof_reports::{Asked, Evidence, GUARDS, SuiteStatus};
 use std::collections::BTreeSet;
 
 pub fn audit(context: &Context, request: &Audit, claim: &Claim) -> Result<Written> {
     claim.output.remember_as_last_run(context.cache)?;
     review(context, request, |review| {
-        let gathered = gather(review, claim)?;
-        if request.budget.shard.is_some() {
-            shards::write(review, claim, &Work::Audit(gathered.clone()), ())?;
-        }
-        let written = claim.output.write(gathered.into_evidence(review.context, claim.since.as_ref())?)?;
+        let written = claim.output.write(gather_and_share(review, claim, || Ok(None))?)?;
         Ok(Written { edited: review.sides[1].snapshot.edited.clone(), ..written })
     })
+}
+
+/// A shard also writes what `merge` needs, with its part in a night if it has one.
+pub(crate) fn gather_and_share(
+    review: &Review,
+    claim: &Claim,
+    shift: impl FnOnce() -> Result<Option<Shift>>,
+) -> Result<Evidence> {
+    let gathered = gather(review, claim)?;
+    if review.request.budget.shard.is_some() {
+        shards::write(review, claim, &Work::Audit(gathered.clone()), (), shift()?)?;
+    }
+    gathered.into_evidence(review.context, claim.since.as_ref())
 }
 
 pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {

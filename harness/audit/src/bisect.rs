@@ -35,6 +35,12 @@ pub struct Commit {
     pub author: String,
 }
 
+impl std::fmt::Display for Commit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} {} ({})", self.id, self.subject, self.author)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Answer {
     Absent,
@@ -44,7 +50,10 @@ enum Answer {
 
 /// `name` is a finding's file, or an id prefix from the last run.
 pub fn bisect(context: &Context, name: &str, out: Option<&Path>, named_config: Option<&Path>) -> Result<Bisected> {
-    let mut file = FindingFile::named(name, out, context.cache)?;
+    bisect_file(context, FindingFile::named(name, out, context.cache)?, named_config)
+}
+
+pub(crate) fn bisect_file(context: &Context, mut file: FindingFile, named_config: Option<&Path>) -> Result<Bisected> {
     // The checkout may have moved on since, as to the fix.
     let is_here =
         |commit: &String| Repository::around(Path::new(".")).is_some_and(|here| here.commit(commit).is_some());

@@ -6,6 +6,7 @@ use crate::reach::Coverage;
 use crate::traced_reach::{Missed, caveat_of};
 use crate::{Context, Error, Result};
 use pinproof_core::{Narrator, Outcome, Tally};
+use pinproof_fuzz::CPU_SECONDS;
 use pinproof_project::suite::Outline;
 use pinproof_reports::{Finding, Gate, SuiteReport, SuiteStatus};
 use pinproof_scratch::ContentId;
@@ -58,7 +59,8 @@ impl Checked {
     /// Fills in what the cases have shown. `missed` is the changed code that they did not reach.
     pub fn take(&mut self, outcome: Outcome, missed: &Missed) {
         let report = &mut self.report;
-        (report.cases, report.features, report.measurements) = (outcome.cases, outcome.counts, outcome.measurements);
+        (report.cases, report.features) = (outcome.cases, outcome.counts);
+        report.measurements.extend(outcome.measurements);
         report.unusable_inputs = outcome.unusable_inputs.into_iter().collect();
         report.caveats.splice(..0, outcome.caveats.into_iter().chain(caveat_of(missed)));
         self.findings = outcome.findings;
@@ -98,6 +100,9 @@ impl Checked {
                 own.missed.extend(more.missed);
                 self.coverage.add(later.coverage);
                 self.report.seconds += later.report.seconds;
+                let cpu_seconds = |report: &SuiteReport| report.measurements.get(CPU_SECONDS)?.as_f64();
+                let sum = cpu_seconds(&self.report).zip(cpu_seconds(&later.report)).map(|(own, more)| own + more);
+                self.report.measurements.extend(sum.map(|sum| (CPU_SECONDS.into(), sum.into())));
                 later.report.caveats.retain(|caveat| !self.report.caveats.contains(caveat));
                 self.report.caveats.extend(later.report.caveats);
             }

@@ -6,7 +6,7 @@ use crate::policy::Local;
 use crate::request::Claim;
 use crate::review::Review;
 use crate::selection::{Choice, Choices};
-use crate::{Audit, Context, Error, Result, Selection, Trees, audit, sides};
+use crate::{Audit, Context, Error, Prebuilt, Result, Selection, Trees, audit, night, prebuild, sides};
 use pinproof_reports::{GUARDS, SuiteStatus};
 use pinproof_scratch::source::Source;
 
@@ -14,18 +14,37 @@ const NOT_FUZZED: &str = "it is not fuzzed";
 
 /// `request` is `guided`. With no baseline named and none to be found, head is fuzzed alone.
 pub fn fuzz(context: &Context, request: &Audit, claim: &Claim) -> Result<Written> {
+    check_suites(context, request)?;
+    match &request.state {
+        Some(state) => night::run(context, request, state, claim),
+        None => audit(context, &Audit { trees: trees_of(context, request)?, ..request.clone() }, claim),
+    }
+}
+
+/// `fuzz --build-only`.
+pub fn prebuild_fuzz(context: &Context, request: &Audit) -> Result<Prebuilt> {
+    check_suites(context, request)?;
+    match &request.state {
+        Some(state) => night::prepare(context, request, state),
+        None => prebuild(context, &Audit { trees: trees_of(context, request)?, ..request.clone() }),
+    }
+}
+
+fn check_suites(context: &Context, request: &Audit) -> Result<()> {
     let fuzzed = Vec::from_iter(context.checks.iter().filter(|check| check.is_fuzzed()).map(|check| check.name()));
     let named = if let Selection::Named(names) = &request.selection { &names[..] } else { &[] };
     let mut named = named.iter().map(String::as_str).chain(request.guards.then_some(GUARDS));
     if let Some(name) = named.find(|name| !fuzzed.contains(name)) {
         return Err(Error::Usage(format!("`{name}` cannot be fuzzed; the suites that can are {}", fuzzed.join(", "))));
     }
-    match &request.trees {
-        Trees::Two { base: None, head } if !has_baseline(context, request, head)? => {
-            audit(context, &Audit { trees: Trees::One(head.clone()), ..request.clone() }, claim)
-        }
-        _ => audit(context, request, claim),
-    }
+    Ok(())
+}
+
+pub(crate) fn trees_of(context: &Context, request: &Audit) -> Result<Trees> {
+    Ok(match &request.trees {
+        Trees::Two { base: None, head } if !has_baseline(context, request, head)? => Trees::One(head.clone()),
+        trees => trees.clone(),
+    })
 }
 
 /// Whether head is of the repository here, and differs from its merge base.

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 const DEFAULT_TOP: &str = "pinproof-out";
 const EVIDENCE: &str = "evidence.json";
 const MUTATE: &str = "mutate";
+const FUZZ: &str = "fuzz";
+pub(crate) const MERGE: &str = "merge";
 const EARLIER: &str = "earlier";
 pub(crate) const RECEIPTS: &str = "receipts";
 const CORPUS: &str = "corpus";
@@ -64,7 +66,7 @@ impl FindingFile {
             model.map(|Model { path, sha256, architecture }| ModelFile { path: path.into(), sha256, architecture });
         Self {
             schema_version: SCHEMA_VERSION,
-            base: evidence.base.clone(),
+            base: finding.remembered.as_ref().map_or(&evidence.base, |remembered| &remembered.base).clone(),
             head: evidence.head.clone(),
             cmake_options: flags,
             platform: Platform { target, runner, device, model, sanitized },
@@ -89,10 +91,7 @@ impl Output {
     /// Takes the chosen folder, or else the command's own.
     pub(crate) fn open(chosen: Option<&Path>, command: &str) -> Result<Self> {
         let folder = chosen.map_or_else(|| Self::default_folder(command), Path::to_owned);
-        fs::create_dir_all(&folder).at(&folder)?;
-        if fs::read_dir(&folder).at(&folder)?.next().is_none() {
-            fs::write(folder.join(".gitignore"), "*\n").at(&folder)?;
-        }
+        create_ignored(&folder)?;
         Self::lock(folder)
     }
 
@@ -194,7 +193,16 @@ impl Output {
 
     /// Unlike the rest, it is kept from run to run.
     pub(crate) fn corpus(&self) -> PathBuf {
-        self.folder.join(CORPUS)
+        Self::corpus_in(&self.folder)
+    }
+
+    pub(crate) fn corpus_in(folder: &Path) -> PathBuf {
+        folder.join(CORPUS)
+    }
+
+    /// Where `fuzz` and `merge` leave their cases by default.
+    pub(crate) fn nightly_corpora() -> [PathBuf; 2] {
+        [FUZZ, MERGE].map(|command| Self::default_folder(command).join(CORPUS))
     }
 
     /// Copies a shard's logs, receipts and saved cases here.
@@ -249,11 +257,20 @@ impl Output {
     }
 }
 
+/// A new or empty folder is hidden from git, so that it does not make head dirty.
+pub(crate) fn create_ignored(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).at(folder)?;
+    if fs::read_dir(folder).at(folder)?.next().is_none() {
+        fs::write(folder.join(".gitignore"), "*\n").at(folder)?;
+    }
+    Ok(())
+}
+
 fn last_run_key() -> Result<(&'static str, String)> {
     Ok(("last run", project_top().canonicalize().at(".")?.display().to_string()))
 }
 
-fn remove(path: &Path) -> Result<()> {
+pub(crate) fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => Ok(result.at(path)?),

@@ -37,6 +37,10 @@ pub struct Audit {
     pub budget: Budget,
     /// Whether a fuzzer makes the cases. The budget's time is then shared by the suites.
     pub guided: bool,
+    /// The seed was drawn at random, so shards do not share it.
+    pub has_drawn_seed: bool,
+    /// The memory between nights. An audit only replays its corpus.
+    pub state: Option<PathBuf>,
     pub exact: bool,
     pub approve: Option<String>,
     pub auditor: Option<String>,

@@ -76,6 +76,11 @@ impl Rerun<'_> {
 
     /// All that the case shows. For a check without cases, all that it finds at the same site.
     pub fn on(&self, sides: &[Resolved; 2]) -> Result<Built<Vec<Finding>>> {
+        Ok(self.each_on(sides, &[self.finding])?.remove(0))
+    }
+
+    /// The same for each of some findings of that suite, with one build.
+    pub fn each_on(&self, sides: &[Resolved; 2], findings: &[&Finding]) -> Result<Vec<Built<Vec<Finding>>>> {
         let Self { context, finding, .. } = *self;
         let inspection = self.policy.inspection(&finding.suite);
         let check = inspection.is_none().then(|| context.check(&finding.suite)).transpose()?;
@@ -88,20 +93,26 @@ impl Rerun<'_> {
         }
         if let Some(inspection) = inspection {
             let inspected = inspect(inspection, &context.scene(inspection, sides, self.single_tree, self.toolchain))?;
-            return Ok(inspected.and_then(|mut inspected| {
-                inspected.findings.retain(|other| other.signature.site == finding.signature.site);
-                let failure = inspected.failure.filter(|_| inspected.findings.is_empty());
-                failure.map_or(Ok(inspected.findings), |reason| Err(Failure { reason, log: String::new() }))
-            }));
+            let at_site = |finding: &&Finding| {
+                let inspected = inspected.as_ref().map_err(Failure::clone)?;
+                let found = inspected.findings.iter().filter(|other| other.signature.site == finding.signature.site);
+                let found = Vec::from_iter(found.cloned());
+                let failure = inspected.failure.clone().filter(|_| found.is_empty());
+                failure.map_or(Ok(found), |reason| Err(Failure { reason, log: String::new() }))
+            };
+            return Ok(findings.iter().map(at_site).collect());
         }
         let check = check.expect("a check is one or the other");
         let trees = [&sides[0].tree(context, "base")?, &sides[1].tree(context, "head")?];
         let mut probes = Probes::new(context, self.toolchain, BTreeSet::new());
         probes.build(&trees, &[check])?;
         let helper = probes.supply_helper(check, trees[1])?;
-        let shown = probes.widening(|probes| {
-            Ok(helper.clone().and_then(|()| probes.pair(trees, check)).map(|sides| check.replay(finding, &sides)))
-        });
+        let replay = |finding: &&Finding| {
+            probes.widening(|probes| {
+                Ok(helper.clone().and_then(|()| probes.pair(trees, check)).map(|sides| check.replay(finding, &sides)))
+            })
+        };
+        let shown = findings.iter().map(replay).collect();
         probes.clear();
         shown
     }

@@ -9,9 +9,8 @@ use crate::reach::Coverage;
 use crate::review::Review;
 use crate::sides::Tree;
 use crate::traced_reach::{ChangedLines, Reach};
-use crate::{Context, Result};
-use pinproof_core::{Check, Outcome, Plan, Share, UserCase};
-use pinproof_corpora::Store;
+use crate::{Context, Result, corpus};
+use pinproof_core::{Check, Outcome, Plan, Share, UserCase, digest};
 use pinproof_fuzz::Campaign;
 use pinproof_project::suite::ProjectSuite;
 use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};
@@ -56,9 +55,10 @@ impl Session<'_> {
         let Review { context: context @ Context { cache, .. }, request, change, changed, .. } = self.review;
         let own = context.project_suite(check);
         let mut campaign = request.budget.time.filter(|_| request.guided).map(|time| {
+            let seed = request.budget.shard.map_or(request.seed, |shard| digest(&(request.seed, shard.number)));
             Campaign::new(
-                Store::at(self.output.corpus()),
-                request.seed,
+                corpus::of_fuzzer(request, self.output),
+                seed,
                 rayon::current_num_threads(),
                 time / self.due as u32,
             )
@@ -141,7 +141,11 @@ impl Session<'_> {
             ..SuiteReport::idle(check.name(), SuiteStatus::Ran, "")
         };
         let mut checked = Checked { gates, coverage, constants, examined: head.examined, ..report.into() };
-        if let Some(Share { tally, basis, .. }) = outcome.share.take() {
+        if let Some((Share { mut tally, basis, .. }, shard)) = outcome.share.take().zip(request.budget.shard) {
+            // A fuzzer says more of its run than the tally holds.
+            outcome.failure.into_iter().for_each(|failure| tally.fail(failure));
+            checked.report.caveats.extend(outcome.caveats.iter().map(|caveat| format!("in {shard}, {caveat}")));
+            checked.report.measurements = outcome.measurements;
             let outline = own.map(ProjectSuite::outline);
             checked.part = Some(Box::new(Part { tally, basis, outline, missed, untraced }));
         } else {

@@ -29,6 +29,14 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], path: &Path, what: &str) -> Resu
 }
 
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value).at(path)? + "\n";
-    Ok(write_atomically(path, json.as_bytes())?)
+    Ok(write_atomically(path, text_of(path, value)?.as_bytes())?)
+}
+
+/// For a file that no run can make again.
+pub fn write_durably(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(pinproof_scratch::write_durably(path, text_of(path, value)?.as_bytes())?)
+}
+
+fn text_of(path: &Path, value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value).at(path)? + "\n")
 }

@@ -1,7 +1,9 @@
 //! The suites that run cases: each is reused, found unchanged, or built and run.
 
+use crate::Result;
 use crate::acceptance::Acceptances;
 use crate::checked::Checked;
+use crate::corpus::{self, Corpus};
 use crate::inputs::Inputs;
 use crate::probes::Probes;
 use crate::request::Claim;
@@ -9,7 +11,6 @@ use crate::reuse::Shelf;
 use crate::review::Review;
 use crate::selection::Choice;
 use crate::session::Session;
-use crate::{Result, corpus};
 use pinproof_core::Check;
 use pinproof_reports::SuiteStatus;
 use pinproof_scratch::build::Toolchain;
@@ -42,10 +43,10 @@ impl<'a> Suites<'a> {
         let (Self { review, claim, toolchain, acceptances, .. }, mut plans) = (*self, Vec::new());
         let inputs_of = |check: &dyn Check| self.inputs.get(check.name()).map_or(&[][..], Vec::as_slice);
         for (check, choice) in &mut choices {
-            let (mut corpus, mut shelf, mut reused) = (Vec::new(), None, None);
+            let (mut corpus, mut shelf, mut reused) = (Corpus::default(), None, None);
             if !choice.is_idle() {
-                corpus = corpus::read(*check, &claim.output)?;
-                shelf = Shelf::of(review, *check, toolchain, (inputs_of(*check), &corpus), acceptances);
+                corpus = corpus::read(*check, review.request, &claim.output)?;
+                shelf = Shelf::of(review, *check, toolchain, (inputs_of(*check), &corpus.cases), acceptances);
             }
             if let (Some(_), Choice::Unsure) = (&claim.since, &choice)
                 && let Some(report) = shelf.as_ref().and_then(Shelf::recall_unchanged)
@@ -57,7 +58,7 @@ impl<'a> Suites<'a> {
                     since.findings_of(*check).all(|old| kept.findings.iter().any(|own| own.id == old.id))
                 };
                 reused = shelf.as_ref().and_then(Shelf::recall).filter(shows_all);
-                corpus.extend(since.cases_of(*check));
+                corpus.cases.extend(since.cases_of(*check));
             }
             if let Some(Checked { report, .. }) = &mut reused {
                 report.reused = true;
@@ -78,12 +79,13 @@ impl<'a> Suites<'a> {
                 Session { review, trees, acceptances, output: &claim.output, due }.run(
                     check,
                     inputs_of(check),
-                    &corpus,
+                    &corpus.cases,
                     &mut probes,
                 )
             };
-            let checked = reused.map_or_else(|| carry_out(choice, run), Ok)?;
+            let mut checked = reused.map_or_else(|| carry_out(choice, run), Ok)?;
             shelf.filter(|_| !checked.report.reused).map(|shelf| shelf.keep(&checked)).transpose()?;
+            checked.report.caveats.extend(corpus.caveats);
             all.push(checked);
         }
         Ok(all)

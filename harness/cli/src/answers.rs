@@ -2,7 +2,7 @@
 
 use crate::arguments::CacheCommand;
 use anyhow::Result;
-use pinproof_audit::{Attested, Bisected, Commit, DryRun, Intention, Prebuilt, Replayed, Verified, Written};
+use pinproof_audit::{Attested, Bisected, DryRun, Intention, Prebuilt, Replayed, Verified, Written};
 use pinproof_reports::{Evidence, FORMATS, Verdict, terminal, text};
 use pinproof_scratch::Cache;
 use serde_json::json;
@@ -120,13 +120,12 @@ pub fn attested(Attested { receipt, file, judged }: Attested) -> Result<Answer> 
 }
 
 pub fn bisected(found: Bisected) -> Result<Answer> {
-    let told = |Commit { id, subject, author }: &Commit| format!("{id} {subject} ({author})");
     let mut all: Vec<String> = found.skipped.iter().map(|(id, cause)| format!("Skipped {id:.12}: {cause}")).collect();
-    all.extend(found.through.iter().map(|commit| format!("Brought in by {}", told(commit))));
+    all.extend(found.through.iter().map(|commit| format!("Brought in by {commit}")));
     all.extend(found.note.iter().map(|note| format!("The search went no deeper: {note}")));
-    all.extend(found.candidates.iter().map(|commit| format!("Perhaps {}", told(commit))));
+    all.extend(found.candidates.iter().map(|commit| format!("Perhaps {commit}")));
     all.push(match (&found.commit, found.uncommitted) {
-        (Some(commit), _) => format!("FOUND: {} first shows in {}", found.finding, told(commit)),
+        (Some(commit), _) => format!("FOUND: {} first shows in {commit}", found.finding),
         (None, true) => format!("FOUND: {} comes from edits that are not committed.", found.finding),
         (None, false) => {
             format!("INCONCLUSIVE: {} comes from one of those; the others could not be tried.", found.finding)

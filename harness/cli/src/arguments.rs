@@ -92,6 +92,9 @@ pub enum Command {
         /// The output folder of each shard
         #[arg(value_name = "DIR", required = true)]
         shards: Vec<PathBuf>,
+        /// The state that the shards of `fuzz --state` began from [default: where they had it]
+        #[arg(long, value_name = "DIR")]
+        state: Option<PathBuf>,
         /// Where the evidence goes [default: pinproof-out/merge]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,

@@ -83,14 +83,17 @@ fn run(arguments: &Arguments) -> Result<Answer> {
             let claim = request.claim_output("mutate")?;
             verdict(in_context(arguments, |context| Ok(pinproof_audit::mutate(context, &request, &mutation, &claim)?))?)
         }
+        Command::Fuzz(options) if options.split.build_only => in_context(arguments, |context| {
+            answers::prebuilt(pinproof_audit::prebuild_fuzz(context, &options.request()?)?)
+        }),
         Command::Fuzz(options) => {
             let request = options.request()?;
             let claim = request.claim_output("fuzz")?;
             verdict(in_context(arguments, |context| Ok(pinproof_audit::fuzz(context, &request, &claim)?))?)
         }
-        Command::Merge { shards, out } => {
+        Command::Merge { shards, state, out } => {
             let merge = Merge::claim(shards, out.as_deref())?;
-            verdict(in_context(arguments, |context| Ok(pinproof_audit::merge(context, &merge)?))?)
+            verdict(in_context(arguments, |context| Ok(pinproof_audit::merge(context, &merge, state.as_deref())?))?)
         }
         Command::Accept { findings, reason, out, .. } => {
             in_context(arguments, |context| verdict(pinproof_audit::accept(context, findings, reason, out.as_deref())?))

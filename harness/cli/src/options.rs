@@ -23,6 +23,9 @@ pub struct AuditArguments {
     /// Block unless the change fixes these findings: id prefixes from earlier runs, or their files
     #[arg(long, value_name = "FINDING", num_args = 1..)]
     expect_fixed: Vec<String>,
+    /// Replay the cases that `fuzz --state` has saved in this folder
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
     /// Who runs the audit [default: git's user]
     #[arg(long, value_name = "NAME", env = "PINPROOF_AUDITOR", value_parser = NonEmptyStringValueParser::new())]
     auditor: Option<String>,
@@ -158,7 +161,7 @@ pub struct MutateArguments {
 pub struct SplitArguments {
     /// Run only this share of the cases, such as 3/16; `pinproof merge` joins the results
     #[arg(long, value_name = "K/N")]
-    shard: Option<Shard>,
+    pub shard: Option<Shard>,
     /// Build the probes into the cache, for the shards that follow, and run nothing
     #[arg(long)]
     pub build_only: bool,
@@ -240,6 +243,8 @@ impl RunArguments {
             seed: self.seed.unwrap_or(0),
             budget: Budget { cases: self.cases.map(u64::from), time: self.time, shard: None },
             guided: false,
+            has_drawn_seed: false,
+            state: None,
             exact: false,
             approve: None,
             cmake_args: self.cmake_arg.clone(),
@@ -263,7 +268,13 @@ impl RunArguments {
 impl AuditArguments {
     pub fn request(&self) -> Result<Audit> {
         let (since, expect_fixed, auditor) = (self.since.clone(), self.expect_fixed.clone(), self.auditor.clone());
-        Ok(Audit { since, expect_fixed, auditor, ..sharded(self.change.request()?, self.split.shard) })
+        Ok(Audit {
+            since,
+            expect_fixed,
+            auditor,
+            state: self.state.clone(),
+            ..sharded(self.change.request()?, self.split.shard)
+        })
     }
 }
 

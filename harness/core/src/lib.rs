@@ -16,7 +16,9 @@ pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, Share, UserCas
 pub use choices::{Choices, Slot, SlotKind, Tape};
 pub use hints::Hints;
 pub use inspection::{Inspected, Inspection, Need, Scene};
-pub use run::{Explored, Explorer, FEATURE, Lead, Narrator, Sample, Samples, Screening, Tally, new_finding};
+pub use run::{
+    Explored, Explorer, FEATURE, HEAD_FAILS_CANARY, Lead, Narrator, Sample, Samples, Screening, Tally, new_finding,
+};
 pub use shrink::Shrinker;
 pub use strategy::Generated;
 pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};

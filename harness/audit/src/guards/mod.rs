@@ -154,7 +154,7 @@ impl Campaign<'_> {
                 constants: constants.clone(),
                 ops: &self.request.ops,
                 inputs: self.inputs.get(check.name()).map_or(&[], Vec::as_slice),
-                corpus: corpus::read(*check, self.output)?,
+                corpus: corpus::read(*check, self.request, self.output)?.cases,
                 search: self.searches.then_some(&is_hopeless),
             };
             killers.push(Box::new(runner::Suite::new(*check, &**builder, budget)));

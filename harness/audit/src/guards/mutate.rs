@@ -41,7 +41,7 @@ pub fn mutate(context: &Context, request: &Audit, mutation: &Mutation, claim: &C
     review(context, request, |review| {
         let (tried, ids) = gather(review, mutation, &claim.output)?;
         if request.budget.shard.is_some() {
-            shards::write(review, claim, &Work::Mutate(tried.clone()), (mutation, ids))?;
+            shards::write(review, claim, &Work::Mutate(tried.clone()), (mutation, ids), None)?;
         }
         claim.output.write(tried.into_evidence())
     })

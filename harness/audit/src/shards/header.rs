@@ -2,6 +2,7 @@
 
 use super::Work;
 use crate::acceptance::Acceptances;
+use crate::night::Shift;
 use crate::request::Claim;
 use crate::review::Review;
 use crate::{Error, Result, audit};
@@ -24,10 +25,18 @@ pub struct Header {
     pub cpu: String,
     /// The copy of the evidence that `--since` named.
     pub since: Option<String>,
+    #[serde(default)]
+    pub shift: Option<Shift>,
 }
 
 impl Header {
-    pub fn of(review: &Review, claim: &Claim, work: &Work, options: impl Serialize) -> Result<Self> {
+    pub fn of(
+        review: &Review,
+        claim: &Claim,
+        work: &Work,
+        options: impl Serialize,
+        shift: Option<Shift>,
+    ) -> Result<Self> {
         let (evidence, since) = (work.evidence(), claim.since.as_ref().map(|since| since.copy.clone()));
         let shard = evidence.shard.expect("only a shard has a header");
         let Environment { pinproof, compiler, flags, os, target, runner, device, model, cpu, .. } =
@@ -43,7 +52,8 @@ impl Header {
             ("the number of shards", json!(shard.count)),
             ("head", side(&evidence.head)),
             ("base", json!(evidence.base.as_ref().map(side))),
-            ("the seed", json!(evidence.seed)),
+            ("the seed", json!((!review.request.has_drawn_seed).then_some(evidence.seed))),
+            ("--state", json!(shift.as_ref().map(Shift::stamp))),
             ("--suite or --full", json!([suites, full])),
             ("--cases", json!(cases)),
             ("--time", json!(seconds)),
@@ -63,13 +73,14 @@ impl Header {
         .into_iter()
         .map(|(name, value)| (name.into(), value))
         .collect();
-        if let Work::Audit(gathered) = work {
+        // A fuzzer's shards share out no numbered cases.
+        if let (Work::Audit(gathered), false) = (work, review.request.guided) {
             run.extend(gathered.checks.iter().filter_map(|checked| {
                 let name = format!("the saved or generated cases of {}", checked.report.name);
                 Some((name, json!(checked.part.as_ref()?.basis)))
             }));
         }
-        Ok(Self { schema_version: SCHEMA_VERSION, shard, run, cpu: cpu.clone(), since })
+        Ok(Self { schema_version: SCHEMA_VERSION, shard, run, cpu: cpu.clone(), since, shift })
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::header::{Header, check_whole};
 use super::{FILE, Work};
-use crate::output::{Output, Written};
+use crate::night::Night;
+use crate::output::{MERGE, Output, Written};
 use crate::receipts::{self, Receipts};
 use crate::since::Since;
 use crate::{Context, Error, Result, stored};
@@ -28,7 +29,7 @@ impl Merge {
         if let Some(out) = out.filter(|out| out.join(FILE).exists()) {
             return Err(Error::Usage(format!("--out {} holds a shard; merge into another folder", out.display())));
         }
-        let output = Output::open(out, "merge")?;
+        let output = Output::open(out, MERGE)?;
         output.clear()?;
         // As with `merge * --out all`, the second time.
         let is_own = |folder: &PathBuf| folder.canonicalize().ok() == output.folder().canonicalize().ok();
@@ -41,7 +42,8 @@ impl Merge {
     }
 }
 
-pub fn merge(context: &Context, Merge { folders, output }: &Merge) -> Result<Written> {
+/// `state` is that of a night's shards, if it is no longer where they had it.
+pub fn merge(context: &Context, Merge { folders, output }: &Merge, state: Option<&Path>) -> Result<Written> {
     context.progress.stage("merging", 0);
     let shards = folders.iter().map(|folder| Ok((folder.as_path(), open(folder)?.0)));
     let mut shards = shards.collect::<Result<Vec<_>>>()?;
@@ -53,6 +55,11 @@ pub fn merge(context: &Context, Merge { folders, output }: &Merge) -> Result<Wri
     let cpus = BTreeSet::from_iter(shards.iter().map(|(_, header)| header.cpu.as_str()));
     work.evidence_mut().environment.cpu = Vec::from_iter(cpus).join("; ");
     work.evidence_mut().shard = None;
+    let shifts = Vec::from_iter(shards.iter().filter_map(|(folder, header)| Some((*folder, header.shift.as_ref()?))));
+    if state.is_some() && shifts.is_empty() {
+        return Err(Error::Usage("--state is for the shards of `fuzz --state`, and these ran without it".into()));
+    }
+    let night = (!shifts.is_empty()).then(|| Night::rejoin(state, &shifts)).transpose()?;
     shards.iter().try_for_each(|(folder, _)| output.take_files_of(folder))?;
 
     let mut evidence = match work {
@@ -68,7 +75,9 @@ pub fn merge(context: &Context, Merge { folders, output }: &Merge) -> Result<Wri
     for saved in evidence.mutants.iter_mut().filter_map(|mutant| mutant.saved.as_mut()) {
         *saved = output.own_copy_of_case(Path::new(saved)).display().to_string();
     }
-    output.write(evidence)
+    let Some(night) = night else { return output.write(evidence) };
+    night.name_sides(&mut evidence);
+    night.close(context, evidence, output)
 }
 
 /// A shard's header, and its file from there on.

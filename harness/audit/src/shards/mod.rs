@@ -1,4 +1,4 @@
-//! A shard's file, and `merge`. Merging reads nothing but the shards' folders.
+//! A shard's file, and `merge`. Merging reads nothing but the shards' folders, unless they make up a night.
 //!
 //! The file has two lines of JSON: which shard of which run it is, and its results. So a wrong set of shards is
 //! refused before any results are read, and only a few shards' results are in memory at once.
@@ -10,6 +10,7 @@ pub use merge::{Merge, merge};
 
 use crate::gathered::Gathered;
 use crate::guards::Tried;
+use crate::night::Shift;
 use crate::request::Claim;
 use crate::review::Review;
 use crate::{Error, Result};
@@ -49,8 +50,8 @@ impl Work {
 }
 
 /// `options` are those of the command itself, which all shards must share.
-pub fn write(review: &Review, claim: &Claim, work: &Work, options: impl Serialize) -> Result<()> {
-    let (header, path) = (Header::of(review, claim, work, options)?, claim.output.folder().join(FILE));
+pub fn write(review: &Review, claim: &Claim, work: &Work, options: impl Serialize, shift: Option<Shift>) -> Result<()> {
+    let (header, path) = (Header::of(review, claim, work, options, shift)?, claim.output.folder().join(FILE));
     let lines = [serde_json::to_string(&header).at(&path)?, serde_json::to_string(work).at(&path)?, String::new()];
     Ok(write_atomically(&path, lines.join("\n").as_bytes())?)
 }

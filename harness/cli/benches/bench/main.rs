@@ -5,6 +5,7 @@
 mod abi;
 mod guards;
 mod kernels;
+mod nights;
 mod project;
 mod recall;
 mod review;
@@ -12,6 +13,7 @@ mod runtime;
 #[path = "../../tests/cli/server_patches.rs"]
 mod server_patches;
 mod slots;
+mod shards;
 mod speed;
 mod state;
 #[path = "../../tests/cli/support.rs"]
@@ -46,6 +48,10 @@ const SECTIONS: &[(&str, fn())] = &[
     ("slots-cold", slots::cold),
     ("quick", review::quick),
     ("delta", review::delta),
+    ("shards", shards::against_one_run),
+    ("nights", nights::three),
+    ("mishaps", nights::mishaps),
+    ("slurm", nights::on_slurm),
     ("matrix", project::matrix),
     ("million", project::million),
     ("guards-naming", guards::naming),

@@ -4,6 +4,7 @@ mod abi;
 mod action;
 mod bisect;
 mod bump;
+mod corpora;
 mod faults;
 mod fork;
 mod gates;

@@ -1,7 +1,7 @@
 //! Runs that are split over shards, and merged.
 
 use crate::shop::{BREAK, PRICE, REFACTOR, push, shop};
-use crate::support::{NEW, OLD, Workplace, fates};
+use crate::support::{Workplace, fates};
 use pinproof_reports::{Evidence, Verdict};
 use serde_json::Value;
 
@@ -35,13 +35,6 @@ fn agree(place: &Workplace, command: &str, count: u32) -> (Evidence, Vec<Evidenc
         assert_eq!(value, &other[field], "{field} of {command}");
     }
     (merged, parts)
-}
-
-#[test]
-fn shards_of_a_real_bump_give_the_findings_of_one_audit() {
-    let audit = format!("audit --base {OLD} --head {NEW} --suite sampler --cases 1500");
-    let (merged, parts) = agree(&Workplace::new(), &audit, 2);
-    assert!(merged.verdict == Verdict::Blocked && parts.iter().all(|part| !part.findings.is_empty()));
 }
 
 #[test]

@@ -36,6 +36,25 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Re
     Value::deserialize(deserializer).map(Some)
 }
 
+impl Reply {
+    /// Reads the answer with this id, or says what is wrong with the line. `hide` takes this run's paths out of a text.
+    pub fn of_line(line: &[u8], expected: u64, hide: impl Fn(&str) -> String) -> std::result::Result<Reply, String> {
+        let line = str::from_utf8(line).map_err(|_| "is not UTF-8")?;
+        let answer: Answer = serde_json::from_str(line.trim_start_matches('\u{feff}'))
+            .map_err(|cause| format!("is not an answer ({cause})"))?;
+        let (ending, payload) = match (answer.output, answer.error) {
+            _ if answer.id != expected => return Err(format!("does not have the id {expected}")),
+            (Some(mut output), None) => {
+                output.sort_all_objects();
+                (Ending::Returned, hide(&output.to_string()) + &long_numbers(line))
+            }
+            (None, Some(error)) => (Ending::Threw(hide(&error)), String::new()),
+            _ => return Err("needs either `output` or `error`".into()),
+        };
+        Ok(Reply::new(ending, payload.into()))
+    }
+}
+
 struct Child {
     group: Group,
     input: ChildStdin,
@@ -189,7 +208,7 @@ impl LineProbe {
         let mut start = 0;
         while let Some(length) = child.unread[child.searched..].iter().position(|byte| *byte == b'\n') {
             let line = &child.unread[start..child.searched + length];
-            let reply = self.reply_in(line, *expected).and_then(|reply| {
+            let reply = Reply::of_line(line, *expected, |text| self.without_paths(text)).and_then(|reply| {
                 (replies.len() < requests.len()).then_some(reply).ok_or("comes after the last answer".into())
             });
             replies.push(reply.map_err(|flaw| {
@@ -212,22 +231,6 @@ impl LineProbe {
             ));
         }
         Ok(())
-    }
-
-    fn reply_in(&self, line: &[u8], expected: u64) -> std::result::Result<Reply, String> {
-        let line = str::from_utf8(line).map_err(|_| "is not UTF-8")?;
-        let answer: Answer = serde_json::from_str(line.trim_start_matches('\u{feff}'))
-            .map_err(|cause| format!("is not an answer ({cause})"))?;
-        let (ending, payload) = match (answer.output, answer.error) {
-            _ if answer.id != expected => return Err(format!("does not have the id {expected}")),
-            (Some(mut output), None) => {
-                output.sort_all_objects();
-                (Ending::Returned, self.without_paths(&output.to_string()) + &long_numbers(line))
-            }
-            (None, Some(error)) => (Ending::Threw(self.without_paths(&error)), String::new()),
-            _ => return Err("needs either `output` or `error`".into()),
-        };
-        Ok(Reply::new(ending, payload.into()))
     }
 
     fn without_paths(&self, text: &str) -> String {

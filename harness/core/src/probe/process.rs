@@ -34,6 +34,29 @@ struct Frame {
     detail: String,
 }
 
+impl Frame {
+    /// `limit` is the request's, in microseconds. `name` puts the cause of a crash into words.
+    fn into_reply(self, limit: u32, name: impl FnOnce(String) -> String) -> Result<Reply> {
+        let ending = match self.status {
+            Status::Returned => Ending::Returned,
+            Status::Threw => Ending::Threw(self.detail),
+            Status::Crashed => Ending::Crashed(name(self.detail)),
+            Status::Exhausted => Ending::Exhausted,
+            Status::Unbuilt | Status::Ready => return Err(Error::Probe("it answered out of turn".into())),
+        };
+        Ok(Reply { ending, payload: self.payload, was_slow: self.cpu_micros >= limit / 10 })
+    }
+}
+
+impl Reply {
+    /// Reads the next frame of a built-in probe, without the probe's symbols.
+    pub fn of_frame(bytes: &mut &[u8]) -> Result<Self> {
+        let name =
+            |cause: String| cause.strip_prefix(reports::MARK).map_or(cause.clone(), |own| reports::read(own, None).0);
+        <Frame as BorshDeserialize>::deserialize(bytes)?.into_reply(u32::MAX, name)
+    }
+}
+
 pub struct Process {
     group: Group,
     requests: ChildStdin,
@@ -79,16 +102,9 @@ impl Process {
             self.send(&batch)?;
             self.is_used = true;
             for request in pending {
-                let Frame { status, cpu_micros, payload, detail } = self.read_frame()?;
-                let ending = match status {
-                    Status::Returned => Ending::Returned,
-                    Status::Threw => Ending::Threw(detail),
-                    Status::Crashed => Ending::Crashed(self.named(detail)),
-                    Status::Exhausted => Ending::Exhausted,
-                    Status::Unbuilt | Status::Ready => return Err(Error::Probe("it answered out of turn".into())),
-                };
-                let worker_died = ending.is_fatal();
-                replies.push(Reply { ending, payload, was_slow: cpu_micros >= limit(request) / 10 });
+                let reply = self.read_frame()?.into_reply(limit(request), |cause| self.named(cause))?;
+                let worker_died = reply.ending.is_fatal();
+                replies.push(reply);
                 // The rest of the batch went with the worker, and is sent again.
                 if worker_died {
                     break;

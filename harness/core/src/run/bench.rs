@@ -47,6 +47,12 @@ impl<'a, S: Suite> Bench<'a, S> {
         self.suite.failed_canary(&mut self.today[0])
     }
 
+    /// Whether head could not serve as the base of a later run.
+    pub fn head_fails_canary(&mut self) -> Result<bool> {
+        self.refresh(true)?;
+        Ok(self.suite.failed_canary(&mut self.today[1])?.is_some())
+    }
+
     pub fn refresh(&mut self, is_patient: bool) -> Result<()> {
         let accepted = self.accepted.iter_mut().flat_map(|(_, sides)| sides).flatten();
         self.today.iter_mut().chain(&mut self.twins).chain(accepted).try_for_each(|probe| probe.refresh(is_patient))

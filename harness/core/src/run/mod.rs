@@ -33,6 +33,8 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// Among the counts of a fuzzer's run.
+pub const HEAD_FAILS_CANARY: &str = "head gets a case with a known answer wrong";
 /// How many numbered cases, after the given ones, tell whether two shards have the same generator.
 const CASES_FINGERPRINTED: u64 = 64;
 const JUDGED: &str = "judged against the references";
@@ -52,7 +54,10 @@ pub struct Run<'a, S: Suite> {
 pub fn run<S: Suite>(suite: &S, plan: &Plan) -> Result<Outcome> {
     let run = Run::new(suite, plan)?;
     let canary = run.benches.with(Bench::failed_canary)?;
-    let searched = run.with_explored(run.search()?)?;
+    let mut searched = run.with_explored(run.search()?)?;
+    if plan.explored.is_some() && run.benches.with(Bench::head_fails_canary)? {
+        searched.totals.count(HEAD_FAILS_CANARY, 1);
+    }
     let mut features = features::findings(suite.name(), &run.offered);
     for finding in &mut features {
         finding.accepted = plan.has_acceptance_of(&finding.id);
@@ -113,6 +118,7 @@ pub fn new_finding(suite: &str, title: String, difference: Difference<Value>) ->
         inputs: Vec::new(),
         places: Vec::new(),
         grids: Vec::new(),
+        remembered: None,
     }
 }
 
@@ -134,7 +140,7 @@ impl<'a, S: Suite> Run<'a, S> {
         let (end, given) = (self.end(), self.inputs.len() as u64);
         let first = (0..end.min(given + CASES_FINGERPRINTED)).map(|index| to_json(&self.case(index).0));
         let basis = ContentId::of_value(&(end, &self.offered, Vec::from_iter(first)));
-        let elsewhere = if self.plan.budget.time.is_some() { 0 } else { end - tally.totals.planned };
+        let elsewhere = if self.plan.budget.time.is_some() { 0 } else { end.saturating_sub(tally.totals.planned) };
         Outcome { share: Some(Share { tally: tally.clone(), basis, elsewhere }), ..tally.partial_outcome(self.suite) }
     }
 

@@ -1,7 +1,7 @@
 //! The `grammar` suite: JSON Schema to GBNF, and the engine that turns GBNF into token masks.
 
 mod engine;
-mod gbnf;
+pub mod gbnf;
 mod inputs;
 mod request;
 mod schema;
