@@ -174,6 +174,9 @@ pub fn mishaps() {
     }
     println!("{kills} runs killed: {} cases saved, none lost or damaged", saved.len());
 
+    // So that the run has cases to save, and none whose removal would make room.
+    place.shell("rm -r state/corpus/sampler/coverage");
+    saved = store.paths();
     // A small file system, in a mount namespace that ends with the script.
     let script = format!(
         "mv state kept; mkdir state; mount -t tmpfs -o size=64m none state; cp -a kept/. state
@@ -188,9 +191,7 @@ pub fn mishaps() {
     let log = place.read("full.log");
     println!("on a full disk, exit {}: {}", place.read("full.code").trim(), log.lines().last().unwrap());
     assert!(log.contains("No space left") && store.read("sampler", |_| None).damaged.is_empty(), "{log}");
-    let lost = Vec::from_iter(saved.difference(&store.paths()).cloned());
-    assert!(lost.iter().all(|path| path.starts_with("sampler/coverage")), "{lost:?}");
-    println!("{} cases kept, and {} minimised away", saved.len() - lost.len(), lost.len());
+    assert_eq!(store.paths(), saved);
 
     place.write("state/corpus/sampler/torn.json", "{\"schema_ver");
     let next = place.evidence(&format!("{night} --time 10s"));
