@@ -1,8 +1,9 @@
 //! Fuzzing one suite: start the workers, gather what they report, and hand that to the suite's usual run.
 
+use crate::branches::Branches;
 use crate::job::{Job, Report};
 use crate::shelf::is_worth_saving;
-use crate::{BRANCHES, Branches, Feedback, WORKER_COMMAND};
+use crate::{BRANCHES, Feedback, WORKER_COMMAND};
 use pinproof_core::{Budget, Check, Error, Explored, FEATURE, Outcome, Plan, Result, digest};
 use pinproof_corpora::{Entry, Purpose, Store};
 use pinproof_process::Group;
@@ -89,6 +90,11 @@ impl Campaign {
             outcome
                 .caveats
                 .push(format!("it reached {} of the {} branches in the code under test", totals[0], totals[1]));
+            if totals[0] == 0 {
+                outcome
+                    .failure
+                    .get_or_insert("no case reached instrumented code; fuzzing needs the subject's sources".into());
+            }
             outcome.measurements.insert(BRANCHES.into(), serde_json::to_value(files)?);
         }
         outcome.measurements.insert(CPU_SECONDS.into(), all.cpu.unwrap_or_default().as_secs_f64().into());

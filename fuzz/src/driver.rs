@@ -20,8 +20,11 @@ pub trait Target {
     fn vary(&mut self, input: &[u8]) -> Vec<u8>;
 }
 
+/// The target, and the start and size of the counters that libFuzzer reads.
+type Driven = (Box<dyn Target>, *mut u8, usize);
+
 thread_local! {
-    static DRIVEN: RefCell<Option<(Box<dyn Target>, *mut u8, usize)>> = const { RefCell::new(None) };
+    static DRIVEN: RefCell<Option<Driven>> = const { RefCell::new(None) };
 }
 
 unsafe extern "C" {

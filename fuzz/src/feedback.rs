@@ -66,7 +66,7 @@ impl Feedback {
 
     /// Texts are costly to note, so they come only when asked for.
     pub(crate) fn want_words(&self, is_wanted: bool) -> io::Result<()> {
-        self.file.write_all_at(&u32::from(is_wanted).to_le_bytes(), 0)
+        self.file.write_all_at(&u16::from(is_wanted).to_le_bytes(), 0)
     }
 
     /// Reads what the last request did, if the probe outlived it.
@@ -119,7 +119,7 @@ impl Feedback {
     }
 
     /// Where each branch is in the program. Known once the probe has started.
-    pub(crate) fn addresses(&mut self) -> io::Result<Vec<u64>> {
+    pub fn addresses(&mut self) -> io::Result<Vec<u64>> {
         self.update()?;
         let mut bytes = vec![0; 8 * self.branches];
         self.file.read_exact_at(&mut bytes, ADDRESSES_AT)?;

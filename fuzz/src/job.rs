@@ -1,6 +1,6 @@
 //! What a campaign and its workers tell each other.
 
-use pinproof_core::{Accepted, Budget, Explored, Plan, Timing};
+use pinproof_core::{Accepted, Explored, Plan};
 use pinproof_scratch::build::Executable;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -45,20 +45,7 @@ pub struct Report {
 
 impl Job {
     pub fn plan(&self) -> Plan<'_> {
-        Plan {
-            sides: &self.sides,
-            single_tree: self.single_tree,
-            seed: self.seed,
-            budget: Budget::default(),
-            exact: self.exact,
-            constants: &self.constants,
-            ops: &self.ops,
-            inputs: &[],
-            corpus: &[],
-            accepted: &self.accepted,
-            explored: None,
-            timing: Timing::USUAL,
-            progress: &(),
-        }
+        let Self { single_tree, seed, exact, ref constants, ref ops, ref accepted, .. } = *self;
+        Plan { single_tree, seed, exact, constants, ops, accepted, ..Plan::of(&self.sides) }
     }
 }

@@ -26,12 +26,6 @@ pub fn with(tape: &Tape, slot: &Slot, choices: Vec<u64>) -> Vec<u64> {
     [&tape.values[..slot.place.start], &choices, &tape.values[slot.place.end..]].concat()
 }
 
-pub fn texts(tape: &Tape) -> impl Iterator<Item = (&Slot, &str)> {
-    tape.slots
-        .iter()
-        .filter_map(|slot| if let SlotKind::Text(text) = &slot.kind { Some((slot, &**text)) } else { None })
-}
-
 impl<'a> Knob<'a> {
     /// Of each text's characters, one is taken.
     pub fn all(tape: &'a Tape, rng: &mut Rng) -> Vec<Self> {

@@ -1,12 +1,13 @@
 //! Running one case in a worker: screen it, learn from its feedback, and judge and save it if it deserves that.
 
+use crate::branches::Branches;
 use crate::feedback::{Comparison, Feedback};
 use crate::job::{Job, Report};
 use crate::novelty::{News, Novelty};
 use crate::shelf::{Shelf, is_worth_saving};
 use crate::solve::{Observed, Target, Trials};
 use crate::triage::Triage;
-use crate::{Branches, vary};
+use crate::vary;
 use pinproof_core::{Choices, Error, Explorer, Result, Screening, Tape};
 use pinproof_corpora::{Entry, Purpose, Saved, Store};
 use std::collections::VecDeque;
@@ -148,23 +149,33 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// Runs a saved case, so that what it shows is not saved again. Returns head's own branches that it takes.
-    pub fn replay(&mut self, saved: &Saved, is_judged: bool) -> Vec<usize> {
-        let replay = |lab: &mut Self| {
-            lab.explorer.give(&saved.entry.case)?;
-            let (screening, _) = lab.screen()?;
-            let branches = screening.survived[HEAD].then(|| {
-                lab.shelf.hold(&lab.sides[0].feedback);
-                lab.shelf.own_branches(&lab.sides[0].feedback)
-            });
-            is_judged.then(|| lab.explorer.judge()).transpose()?;
-            Ok(branches.unwrap_or_default())
-        };
-        self.guarded(replay).unwrap_or_default()
+    /// Screens a saved case. Gives head's own branches that it takes.
+    fn measure(&mut self, saved: &Saved) -> Result<(Screening, Vec<usize>)> {
+        self.explorer.give(&saved.entry.case)?;
+        let (screening, _) = self.screen()?;
+        let branches = screening.survived[HEAD].then(|| {
+            self.shelf.hold(&self.sides[0].feedback);
+            self.shelf.own_branches(&self.sides[0].feedback)
+        });
+        Ok((screening, branches.unwrap_or_default()))
     }
 
-    pub fn minimise(&mut self, saved: Vec<Saved>) {
-        let branches = Vec::from_iter(saved.iter().map(|saved| self.replay(saved, false)));
+    /// Runs a saved case, so that what it reaches and shows is not saved again.
+    pub fn replay(&mut self, saved: &Saved) {
+        self.guarded(|lab| {
+            let (screening, _) = lab.measure(saved)?;
+            if saved.purpose == Purpose::Regression || screening.differs || screening.survived != [true; 2] {
+                return lab.explorer.judge().map(drop);
+            }
+            lab.explorer.pass_over();
+            Ok(())
+        });
+    }
+
+    /// `on_case` is called after each.
+    pub fn minimise(&mut self, saved: &[Saved], on_case: impl Fn()) {
+        let measured = saved.iter().map(|saved| self.guarded(|lab| lab.measure(saved)).map(|(_, branches)| branches));
+        let branches = Vec::from_iter(measured.inspect(|_| on_case()).map(Option::unwrap_or_default));
         self.shelf.minimise(saved.iter().zip(branches));
     }
 

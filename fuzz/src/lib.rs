@@ -18,7 +18,7 @@ mod triage;
 mod vary;
 mod worker;
 
-pub use branches::{BRANCHES, Branches};
+pub use branches::BRANCHES;
 pub use campaign::{CPU_SECONDS, Campaign};
 pub use feedback::Feedback;
 pub use worker::{WORKER_COMMAND, work};

@@ -1,6 +1,7 @@
 //! A suite's part of the project's store: the cases that reach a branch of head which no other does, and the findings'.
 
-use crate::{Branches, Feedback};
+use crate::Feedback;
+use crate::branches::Branches;
 use pinproof_core::probe::Ending;
 use pinproof_corpora::{Entry, Purpose, Saved, Store};
 use pinproof_reports::Signature;

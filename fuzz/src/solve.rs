@@ -124,7 +124,7 @@ fn wrapped_root([(from, before), (to, after)]: [(i128, i128); 2], bits: u32) -> 
 
 /// For each compared pair, the case with one text where it has the other, and with it in a slot that is still empty.
 fn with_words_swapped(tape: &Tape, words: &[[String; 2]], rng: &mut Rng) -> Vec<Vec<u64>> {
-    let (texts, mut swapped) = (Vec::from_iter(knobs::texts(tape)), Vec::new());
+    let (texts, mut swapped) = (Vec::from_iter(tape.texts()), Vec::new());
     for [had, wanted] in words.iter().flat_map(|[left, right]| [[left, right], [right, left]]) {
         let holders = Vec::from_iter(texts.iter().filter(|(_, text)| !had.is_empty() && text.contains(&**had)));
         let Some((slot, text)) = rng.choice(holders) else { continue };

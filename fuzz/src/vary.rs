@@ -67,7 +67,7 @@ impl Material {
 
     /// A compared word, or a part of another case's text.
     fn phrase(&self, rng: &mut Rng) -> String {
-        let donated = rng.choice(&self.donors).and_then(|donor| rng.choice(Vec::from_iter(knobs::texts(donor))));
+        let donated = rng.choice(&self.donors).and_then(|donor| rng.choice(Vec::from_iter(donor.texts())));
         match donated.filter(|_| rng.bool()) {
             Some((_, text)) => text[piece(text, rng)].into(),
             None => (0..8)
@@ -106,7 +106,7 @@ pub fn edit(tape: &Tape, tools: &mut impl Tools, rng: &mut Rng) -> Option<Vec<u6
             Some(knob.turned(tools.material().number(knob, rng)))
         }
         14..19 => {
-            let (slot, text) = rng.choice(Vec::from_iter(knobs::texts(tape)))?;
+            let (slot, text) = rng.choice(Vec::from_iter(tape.texts()))?;
             let text = match rng.u8(..8) {
                 0 => tools.material().phrase(rng),
                 1..4 => {
@@ -128,7 +128,7 @@ pub fn edit(tape: &Tape, tools: &mut impl Tools, rng: &mut Rng) -> Option<Vec<u6
 
 /// Draws anew from some choice to the end of the part that holds it, and keeps all that follows that part.
 fn redrawn(tape: &Tape, tools: &mut impl Tools, rng: &mut Rng) -> Option<Vec<u64>> {
-    let in_text = |place: &usize| knobs::texts(tape).any(|(slot, _)| slot.place.contains(place));
+    let in_text = |place: &usize| tape.texts().any(|(slot, _)| slot.place.contains(place));
     let place = (0..4).filter_map(|_| rng.choice(0..tape.values.len())).find(|place| !in_text(place))?;
     let mut start = tape.values[..place].to_vec();
     // Otherwise the generator's own weights decide, which seldom give its rare options.

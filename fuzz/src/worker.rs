@@ -8,17 +8,20 @@ use crate::vary::{self, Material, Tools};
 use arbitrary::Unstructured;
 use fastrand::Rng;
 use pinproof_core::{Check, Choices, Error, Result, Tape};
-use pinproof_corpora::{Purpose, Saved, Store};
+use pinproof_corpora::{Saved, Store};
+use pinproof_process::cpu_so_far;
 use std::io::{self, Write};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 /// The hidden first argument that makes `pinproof` a worker.
 pub const WORKER_COMMAND: &str = "__fuzz-worker";
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(500);
-/// A worker that spends this long on one case is stuck in a reference of ours, and is replaced.
-const LONGEST_SILENCE: Duration = Duration::from_secs(120);
+/// A worker that computes this long on one case is stuck in a reference of ours, and is replaced. A busy machine
+/// must not pass for that, so wall time only bounds the waits for probes.
+const MOST_CPU_FOR_A_CASE: Duration = Duration::from_secs(60);
+const LONGEST_SILENCE: Duration = Duration::from_secs(1200);
 /// Schemas and grammars are read recursively.
 const STACK_BYTES: usize = 64 << 20;
 /// The generator alone makes this many cases first, and later one in so many.
@@ -52,11 +55,27 @@ pub fn work(checks: &'static [&'static dyn Check]) -> Error {
         let counters = worker.lab.as_ref().map_or(0, |lab| lab.counters.len());
         driver::drive(Box::new(worker), counters, &job.inputs, job.seed as u32)
     });
-    let stopped = std::iter::repeat_with(|| heartbeats.recv_timeout(LONGEST_SILENCE)).find_map(|beat| beat.err());
-    match (fuzzing, stopped) {
-        (Err(cause), _) => cause.into(),
-        (_, Some(mpsc::RecvTimeoutError::Timeout)) => Error::Probe("one case took minutes to judge".into()),
-        (Ok(fuzzing), _) => fuzzing.join().ok().and_then(Result::<()>::err).unwrap_or(Error::Probe("a panic".into())),
+    match fuzzing {
+        Err(cause) => cause.into(),
+        Ok(_) if gets_stuck(&heartbeats) => Error::Probe("one case took minutes to judge".into()),
+        Ok(fuzzing) => fuzzing.join().ok().and_then(Result::<()>::err).unwrap_or(Error::Probe("a panic".into())),
+    }
+}
+
+/// Waits until the heartbeats stop. False if their thread has ended.
+fn gets_stuck(heartbeats: &Receiver<()>) -> bool {
+    let mut silent_since = None;
+    loop {
+        match heartbeats.recv_timeout(10 * REPORT_INTERVAL) {
+            Ok(()) => silent_since = None,
+            Err(RecvTimeoutError::Disconnected) => return false,
+            Err(RecvTimeoutError::Timeout) => {
+                let (moment, cpu) = *silent_since.get_or_insert((Instant::now(), cpu_so_far()));
+                if moment.elapsed() > LONGEST_SILENCE || cpu_so_far().saturating_sub(cpu) > MOST_CPU_FOR_A_CASE {
+                    return true;
+                }
+            }
+        }
     }
 }
 
@@ -76,7 +95,7 @@ impl Worker {
         let mut worker =
             Self { job, check, lab, rng, drawn: None, solver_cases: 0, deadline, reported: started, heartbeat };
         for saved in worker.saved() {
-            worker.lab().replay(&saved, saved.purpose == Purpose::Regression);
+            worker.lab().replay(&saved);
             worker.lab().pending.extend(saved.entry.choices);
             worker.report_if_due();
         }
@@ -105,12 +124,12 @@ impl Worker {
 
     fn finish(&mut self) -> ! {
         if self.job.tidies && !self.lab().must_stop() {
-            let saved = self.saved();
-            self.lab().minimise(saved);
+            let (saved, heartbeat) = (self.saved(), self.heartbeat.clone());
+            self.lab().minimise(&saved, || _ = heartbeat.send(()));
         }
         let report = self.lab().take_report();
         self.lab = None;
-        send(&Report { cpu: Some(pinproof_process::cpu_so_far()), ..report });
+        send(&Report { cpu: Some(cpu_so_far()), ..report });
         std::process::exit(0)
     }
 

@@ -68,7 +68,27 @@ pub struct Plan<'a> {
     pub progress: &'a dyn Progress,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    /// Two trees, the default budget and nothing of the user's.
+    pub fn of(sides: &'a [Executable; 2]) -> Self {
+        let (single_tree, seed, budget, exact, constants, ops, inputs, corpus, accepted, explored) = Default::default();
+        Self {
+            sides,
+            single_tree,
+            seed,
+            budget,
+            exact,
+            constants,
+            ops,
+            inputs,
+            corpus,
+            accepted,
+            explored,
+            timing: Timing::USUAL,
+            progress: &(),
+        }
+    }
+
     pub(crate) fn has_acceptance_of(&self, id: &str) -> bool {
         self.accepted.iter().any(|accepted| accepted.ids.contains(id))
     }

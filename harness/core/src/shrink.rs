@@ -1,8 +1,11 @@
 //! Shrinking a case by editing its tape and running the generator again, so every result is a legal case.
 
-use crate::Tape;
+use crate::{Slot, Tape};
 use std::collections::HashSet;
 use std::ops::Range;
+
+/// Of one text, in one round.
+const MOST_CUTS: usize = 100;
 
 /// Replace the choices in `range` by `with`.
 struct Edit {
@@ -38,9 +41,7 @@ impl Shrinker {
             let mut values = self.best.values.clone();
             values.splice(edit.range.clone(), edit.with.iter().copied());
             let (case, tape) = generate(&values);
-            // Fewer choices, then smaller ones from the left: a well-founded order, so shrinking ends.
-            let is_simpler = (tape.values.len(), &tape.values) < (self.best.values.len(), &self.best.values);
-            if is_simpler && self.tried.insert(tape.values.clone()) {
+            if weight(&tape) < weight(&self.best) && self.tried.insert(tape.values.clone()) {
                 return Some((case, tape));
             }
         }
@@ -53,6 +54,20 @@ impl Shrinker {
         self.next = self.next.saturating_sub(1);
         self.improved_this_round = true;
     }
+}
+
+/// Less steered text, then fewer choices, then smaller ones from the left: a well-founded order, so shrinking ends.
+fn weight(tape: &Tape) -> (usize, usize, &[u64]) {
+    (tape.texts().map(|(_, text)| text.len()).sum(), tape.values.len(), &tape.values)
+}
+
+/// No text, then the text without each of its halves, each of its quarters, and so on.
+fn shortened(text: &str) -> Vec<String> {
+    let characters = Vec::from_iter(text.chars());
+    let sizes = std::iter::successors(Some(characters.len()), |size| Some(size / 2)).take_while(|size| *size > 0);
+    let gaps = sizes.flat_map(|size| (0..characters.len()).step_by(size).map(move |start| (start, start + size)));
+    let without = |(start, end)| characters.iter().take(start).chain(characters.iter().skip(end)).collect();
+    gaps.take(MOST_CUTS).map(without).collect()
 }
 
 /// The passes, those that remove the most first.
@@ -72,5 +87,8 @@ fn edits(tape: &Tape) -> Vec<Edit> {
     let lower = tape.values.iter().enumerate().filter(|(_, value)| **value > 0).flat_map(|(at, value)| {
         [0, 1, value / 2, value - value / 8 - 1, value - 1].map(|lower| edit(&(at..at + 1), &[lower]))
     });
-    remove.chain(blank).chain(promote).chain(lower).collect()
+    let shorten = tape.texts().flat_map(|(slot, text)| {
+        shortened(text).into_iter().map(|text| edit(&slot.place, &Slot::choices_for_text(&text)))
+    });
+    remove.chain(blank).chain(promote).chain(shorten).chain(lower).collect()
 }

@@ -1,9 +1,7 @@
 //! The run loop on a toy subject: one C++ function of a number, compiled for each side.
 
 use pinproof_core::probe::{Probe, Reply, Request, SERVER_FILES};
-use pinproof_core::{
-    Budget, Check, Choices, Difference, Error, Examination, Hints, Outcome, Plan, Result, Sides, Suite,
-};
+use pinproof_core::{Check, Choices, Difference, Error, Examination, Hints, Outcome, Plan, Result, Sides, Suite};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::{Executable, PROBE, Project, Recipe, Role, Toolchain, Unit, build_all};
 use pinproof_scratch::source::SubjectTree;
@@ -107,22 +105,7 @@ fn with_sides<T>(bodies: [&'static str; 2], work: impl FnOnce(&[Executable; 2]) 
 }
 
 fn run_on(sides: &[Executable; 2]) -> Result<Outcome> {
-    let budget = Budget::default();
-    Toy(DOUBLE).run(&Plan {
-        sides,
-        single_tree: false,
-        seed: 0,
-        budget,
-        exact: false,
-        constants: &[],
-        ops: &[],
-        inputs: &[],
-        corpus: &[],
-        accepted: &[],
-        explored: None,
-        timing: &Default::default(),
-        progress: &(),
-    })
+    Toy(DOUBLE).run(&Plan::of(sides))
 }
 
 fn run(base: &'static str, head: &'static str) -> Outcome {

@@ -3,6 +3,8 @@
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
 mod abi;
+mod fuzz;
+mod fuzz_peers;
 mod guards;
 mod kernels;
 mod nights;
@@ -12,8 +14,8 @@ mod review;
 mod runtime;
 #[path = "../../tests/cli/server_patches.rs"]
 mod server_patches;
-mod slots;
 mod shards;
+mod slots;
 mod speed;
 mod state;
 #[path = "../../tests/cli/support.rs"]
@@ -46,6 +48,10 @@ const SECTIONS: &[(&str, fn())] = &[
     ("slots-alarms", slots::alarms),
     ("slots-speed", slots::speed),
     ("slots-cold", slots::cold),
+    ("fuzz-faults", fuzz::faults),
+    ("fuzz-peers", fuzz_peers::compare),
+    ("fuzz-hour", fuzz::hour),
+    ("fuzz-workers", fuzz::workers),
     ("quick", review::quick),
     ("delta", review::delta),
     ("shards", shards::against_one_run),

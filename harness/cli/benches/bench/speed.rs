@@ -64,7 +64,7 @@ pub fn again() {
 }
 
 /// The resident memory of a process and all its descendants. Shared pages count once for each.
-fn resident_kib(pid: &str) -> u64 {
+pub fn resident_kib(pid: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok());
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();

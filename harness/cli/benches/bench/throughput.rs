@@ -119,21 +119,7 @@ pub fn compare() {
             .map(|index| parameters(&mut Choices::seeded(0, index)).map(|number| number.to_string()).join(" ") + "\n");
         place.write("cases.txt", lines.collect::<String>());
         let budget = Budget { cases: Some(cases), ..Budget::default() };
-        let plan = Plan {
-            corpus: &[],
-            sides: &sides,
-            single_tree: false,
-            seed: 0,
-            budget,
-            exact: false,
-            constants: &[],
-            ops: &[],
-            inputs: &[],
-            accepted: &[],
-            explored: None,
-            timing: &Default::default(),
-            progress: &(),
-        };
+        let plan = Plan { budget, ..Plan::of(&sides) };
         let timed = |script: String| place.shell(&script).trim().parse::<f64>().unwrap();
         let mut best = [0.0f64; 4];
         for _ in 0..ROUNDS {

@@ -7,6 +7,7 @@ mod bump;
 mod corpora;
 mod faults;
 mod fork;
+mod fuzz;
 mod gates;
 mod guards;
 mod inputs;

@@ -66,6 +66,12 @@ fn unfolded(choice: u64) -> Option<i64> {
 }
 
 impl Tape {
+    pub fn texts(&self) -> impl Iterator<Item = (&Slot, &str)> {
+        self.slots
+            .iter()
+            .filter_map(|slot| if let SlotKind::Text(text) = &slot.kind { Some((slot, &**text)) } else { None })
+    }
+
     /// The bytes from which steered choices draw these values again.
     pub fn to_bytes(&self) -> Vec<u8> {
         let bytes =

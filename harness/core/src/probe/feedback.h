@@ -6,11 +6,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <utility>
 
 extern "C" const char __executable_start[], edata[];
 
@@ -20,7 +21,8 @@ constexpr size_t file_bytes = size_t(16) << 20, addresses_at = size_t(8) << 20, 
 constexpr uint32_t places = 1 << 14, most_comparisons = 4096, most_words = 256, word_bytes = 31;
 
 struct header {
-    uint32_t wants_words, branches, comparisons, words;
+    uint16_t wants_words, is_told;
+    uint32_t branches, comparisons, words;
 };
 
 // Of all that one place in the code compared, the nearest miss.
@@ -44,7 +46,7 @@ inline comparison table[places];
 inline uint16_t touched[most_comparisons];
 inline std::atomic<uint32_t> touched_count;
 inline word words[most_words][2];
-inline bool wants_words;
+inline bool wants_words, is_watching;
 
 inline void compare(uint32_t site, uint8_t bytes, uint64_t left, uint64_t right) {
     uint32_t place = site * 0x9e3779b1u >> 18;
@@ -113,13 +115,13 @@ inline void begin() {
         std::memset(words, 0, sizeof words);
     }
     wants_words = shared->wants_words;
+    is_watching = true;
+    shared->is_told = false;
 }
 
-inline void end() {
-    if (!shared) {
-        return;
-    }
-    shared->words = std::exchange(wants_words, false) ? most_words : 0;
+inline void tell() {
+    shared->is_told = true;
+    shared->words = wants_words ? most_words : 0;
     shared->comparisons = std::min(touched_count.load(), most_comparisons);
     char * next = reinterpret_cast<char *>(shared + 1);
     std::memcpy(next, counters, branches);
@@ -130,6 +132,13 @@ inline void end() {
     std::memcpy(list + shared->comparisons, words, shared->words * sizeof words[0]);
 }
 
+inline void end() {
+    if (is_watching && !shared->is_told) {
+        tell();
+    }
+    is_watching = wants_words = false;
+}
+
 }  // namespace pinproof::feedback
 
 #define PINPROOF_SITE uint32_t(uintptr_t(__builtin_return_address(0)))
@@ -137,6 +146,15 @@ inline void end() {
     void __sanitizer_cov_trace_##name(type left, type right) {                 \
         pinproof::feedback::compare(PINPROOF_SITE, sizeof(type), left, right); \
     }
+
+// A probe may serve a request in a child of its own, which alone knows what ran.
+extern "C" void _exit(int status) {
+    if (pinproof::feedback::is_watching) {
+        pinproof::feedback::tell();
+    }
+    syscall(SYS_exit_group, status);
+    __builtin_unreachable();
+}
 
 // What clang's instrumentation calls. Each unit announces the whole program's counters.
 extern "C" {

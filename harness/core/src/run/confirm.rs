@@ -2,12 +2,15 @@
 
 use super::bench::Bench;
 use super::groups::{Cover, Example, Group};
+use super::leads::is_fuzzed;
 use super::tally::Cause;
 use super::{Run, to_finding, to_json};
 
 use crate::{Result, Shrinker, Suite, narrow};
 use pinproof_reports::{Class, Finding};
 
+/// A fuzzer leaves more to remove than a generator does.
+const FUZZED_ATTEMPTS: u64 = 240;
 pub const OTHERS_SHOWN: usize = 7;
 /// What one exhausted limit costs, in shrink attempts.
 const HANG_COST: u64 = 25;
@@ -63,8 +66,10 @@ impl<S: Suite> Run<'_, S> {
             self.suite.simpler(&best.difference.case).into_iter().map(with_case).collect()
         };
         let mut best = narrow(example.clone(), simpler, |candidate| shown_by(bench, &candidate.difference.case))?;
-        let Some(tape) = self.case(example.index).1 else { return Ok(best) };
+        let (case, Some(tape)) = self.case(example.index) else { return Ok(best) };
+        let (is_fuzzed, mut adopted) = (is_fuzzed(example.index), to_json(&case));
         let budget = self.suite.shrink_attempts(example.size) as u64 / if blocks { 1 } else { NOT_BLOCKING_DIVISOR };
+        let budget = budget.max(if is_fuzzed { FUZZED_ATTEMPTS } else { 0 });
         let (mut shrinker, hangs_before, mut attempts) = (Shrinker::new(tape), bench.exhaustions(), 0);
         while attempts + (bench.exhaustions() - hangs_before) * HANG_COST < budget {
             let Some((case, tape)) = shrinker.propose(|values| {
@@ -73,9 +78,15 @@ impl<S: Suite> Run<'_, S> {
             }) else {
                 break;
             };
+            // Many of a fuzzer's choices have no effect, since another stands in their place.
+            if is_fuzzed && to_json(&case) == adopted {
+                shrinker.adopt(tape);
+                continue;
+            }
             attempts += 1;
             if let Some(simpler) = shown_by(bench, &case)? {
                 shrinker.adopt(tape);
+                adopted = to_json(&case);
                 if simpler.size <= best.size {
                     best = simpler;
                 }

@@ -42,6 +42,10 @@ pub struct Explored {
     pub(super) leads: Vec<Lead>,
 }
 
+pub(super) fn is_fuzzed(index: u64) -> bool {
+    index >= FIRST
+}
+
 impl Explored {
     pub fn count(&mut self, name: &str, amount: u64) {
         *self.counts.entry(name.into()).or_default() += amount;
@@ -107,6 +111,6 @@ impl<'a, S: Suite> Run<'a, S> {
 
     /// Recorded choices of the same kind as those that made case number `index`.
     pub(super) fn replaying<'b>(&self, index: u64, values: &'b [u64]) -> Choices<'b> {
-        if index >= FIRST { Choices::replaying(values).steered() } else { Choices::replaying(values) }
+        if is_fuzzed(index) { Choices::replaying(values).steered() } else { Choices::replaying(values) }
     }
 }

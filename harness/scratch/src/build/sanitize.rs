@@ -107,7 +107,9 @@ impl Symbols {
     pub fn at(&self, address: u64) -> Vec<Option<SourcePlace>> {
         let Ok(mut frames) = self.0.find_frames(address) else { return Vec::new() };
         let place = |frame: addr2line::Frame<_>| {
-            let (name, place) = (frame.function?.raw_name().ok()?.into_owned(), frame.location?);
+            // A line table describes only the functions that something was inlined into.
+            let described = frame.function.as_ref().and_then(|function| function.raw_name().ok());
+            let (name, place) = (described.or_else(|| self.0.find_symbol(address).map(Into::into))?, frame.location?);
             let path = compile::normalized(place.file?);
             let file = path.strip_prefix(SUBJECT)?;
             let function = super::widen::plain_name(&name);

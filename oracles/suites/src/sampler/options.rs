@@ -34,7 +34,7 @@ impl Options {
             }
         });
         let reasoning = choices.maybe(18, |choices| Reasoning {
-            budget: choices.pick(&[1, 0, 2, 3, -1]),
+            budget: choices.pick_or_any(&[1, 0, 2, 3, -1], -1..=i32::MAX),
             start: Token::THINK,
             end: Token::END_THINK,
             forced: [choices.list(0..=2, 40, |choices| Token::byte(choices.pick(b"ab"))), vec![Token::END_THINK]]
@@ -120,7 +120,8 @@ fn settings(choices: &mut Choices, parameters: &Parameters) -> Vec<(&'static str
 }
 
 fn trigger(choices: &mut Choices) -> Trigger {
-    let pattern = choices.pick(&["a", "b", ".*(a)", "a.", "[ab]", "^a", "a$", "x(a)"]).into();
+    let pattern = choices.pick(&["a", "b", ".*(a)", "a.", "[ab]", "^a", "a$", "x(a)"]);
+    let pattern = choices.or_any_text(pattern);
     choices.pick(&[Trigger::Word, Trigger::Pattern, Trigger::FullPattern, |_| Trigger::Token(Token::byte(b'a'))])(
         pattern,
     )
