@@ -24,8 +24,7 @@ pub fn of_model(choices: &mut Choices, model: Option<Family>) -> Case {
     };
     // How far a server gets before it notices a cancellation, and in what order it takes two requests, differs
     // from run to run. What depends on that stays out of such a history.
-    let is_hurried =
-        choices.chance(35) && !server.ram_cache && matches!(model, Some(Family::Plain | Family::Recurrent));
+    let is_hurried = choices.chance(45) && !server.ram_cache && model == Some(Family::Plain);
     let upgrade = choices.chance(15);
     let mut writer = Writer { server, is_hurried, last: Ask { slot: Some(0), ..Ask::PLAIN }, pages: [None; 2] };
     let opening = choices.span(|choices| writer.ask(choices));

@@ -153,8 +153,6 @@ impl<'a> Player<'a> {
             };
             player.seen.extend(answers.into_iter().map(observed).collect::<Result<Vec<_>>>()?);
         }
-        let failed = player.seen.iter().position(|seen| matches!(seen, Seen::Failed(_)));
-        player.seen.truncate(failed.map_or(usize::MAX, |failed| failed + 1));
         Ok(player.seen)
     }
 
@@ -273,8 +271,14 @@ impl<'a> Player<'a> {
                 askings.each_ref().map(|asking| scope.spawn(|| server.exchange("/completion", Some(&asking.body))));
             sent.map(|sent| sent.join().expect("an exchange does not panic"))
         });
-        let turn = |(asking, exchange)| self.server.read(exchange).map(|completion| self.turn(asking, &completion));
-        askings.into_iter().zip(exchanges).map(turn).collect()
+        let mut answers = Vec::new();
+        for (asking, exchange) in askings.into_iter().zip(exchanges) {
+            answers.push(self.server.read(exchange).map(|completion| self.turn(asking, &completion)));
+            if let [Err(Trouble::Failed(_))] = answers[..] {
+                break;
+            }
+        }
+        answers
     }
 
     /// Asks each of this server's turns again, without the cache and with every scale spelt out. That spoils the
