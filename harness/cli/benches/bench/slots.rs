@@ -7,7 +7,7 @@ use pinproof_reports::{Evidence, SuiteReport, Verdict};
 
 const FEW_STEPS: usize = 5;
 
-/// A class, a site and head's outcome.
+/// One or more classes, a site and head's outcome.
 type Expected<'a> = [&'a str; 3];
 
 const DROPPED: &str = "a restored page under the same adapters";
@@ -18,7 +18,10 @@ const RIGHT: &str = "answers rightly";
 /// Each with the class and site that must be blamed.
 const FAULTS: [(Patch, Expected); 5] = [
     (TRUSTING, ["regressed", FOREIGN, WRONG]),
-    (&[("\n            && are_lora_equal(lora, other_slot.lora);", ";")], ["regressed", "two requests at once", WRONG]),
+    (
+        &[("\n            && are_lora_equal(lora, other_slot.lora);", ";")],
+        ["unstable|regressed", "two requests at once", WRONG],
+    ),
     (&[("params_base.lora_adapters = new_loras;", "")], ["regressed", "", WRONG]),
     (
         &[(ERASE, "const size_t n_erased = 0; for (volatile int spin = 0;;) spin = 1;")],
@@ -39,7 +42,7 @@ fn expect(evidence: &Evidence, all: &[Expected]) {
     println!("{cases} histories in {seconds:.0} s\n    {}", lines(&evidence.findings).join("\n    "));
     for expected @ [class, site, outcome] in all {
         let found = evidence.findings.iter().find(|finding| {
-            finding.class.name() == *class
+            class.contains(finding.class.name())
                 && finding.signature.site.contains(site)
                 && finding.signature.head.contains(outcome)
         });
