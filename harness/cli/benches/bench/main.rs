@@ -8,6 +8,7 @@ mod fuzz_peers;
 mod guards;
 mod kernels;
 mod nights;
+mod parsers;
 mod project;
 mod recall;
 mod review;
@@ -58,6 +59,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("nights", nights::three),
     ("mishaps", nights::mishaps),
     ("slurm", nights::on_slurm),
+    ("parsers", parsers::briefly),
     ("matrix", project::matrix),
     ("million", project::million),
     ("guards-naming", guards::naming),
