@@ -25,11 +25,11 @@ submit() {
         sbatch --parsable --job-name "pinproof-$step" --cpus-per-task "${CPUS_PER_SHARD:-4}" \
             --output "$night/$step-%j.log" "${options[@]}" "$0" "--$step" "$shards" "$folder/state" "$night" "$@"
     }
-    build=$(job build -- "$@")
+    build=$(job build -- "$@") || exit 2
     # The shards run also if head does not build, so that the night has evidence which says so.
-    array=$(job shard --dependency "afterany:${build%%;*}" --array "1-$shards" -- "$@")
+    array=$(job shard --dependency "afterany:${build%%;*}" --array "1-$shards" -- "$@") || exit 2
     job merge --dependency "afterany:${array%%;*}" --wait -- >/dev/null || code=$?
-    cat "$night"/merge-*.log
+    cat "$night"/merge-*.log || true
     # sbatch also exits with 1 if it fails itself.
     [ -f "$night/merged/evidence.json" ] || code=2
     exit "$code"

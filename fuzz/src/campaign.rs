@@ -43,7 +43,9 @@ impl Gathered {
     fn add(&mut self, report: Report) {
         let all = &mut self.all;
         all.explored.merge(report.explored);
+        all.searched += report.searched;
         all.failures += report.failures;
+        all.unjudged = all.unjudged.take().or(report.unjudged);
         all.first_failure = all.first_failure.take().or(report.first_failure);
         all.store_failure = all.store_failure.take().or(report.store_failure);
         all.unbuilt = all.unbuilt.take().or(report.unbuilt);
@@ -189,7 +191,7 @@ impl Campaign {
         for report in BufReader::new(output).lines().map_while(|line| serde_json::from_str::<Report>(&line.ok()?).ok())
         {
             let (is_last, mut gathered) = (report.cpu.is_some(), self.gathered());
-            ran += report.explored.cases;
+            ran += report.searched;
             gathered.add(report);
             on_report();
             if is_last || gathered.all.unbuilt.is_some() {
@@ -209,7 +211,11 @@ fn is_lasting(finding: &Finding) -> bool {
 }
 
 /// Says what the workers could not do.
-fn qualify(outcome: &mut Outcome, Report { explored, failures, first_failure, store_failure, .. }: &Report) {
+fn qualify(outcome: &mut Outcome, report: &Report) {
+    let Report { explored, searched, failures, first_failure, unjudged, store_failure, .. } = report;
+    let unjudged =
+        unjudged.as_ref().map(|cause| format!("the sides differ on a case that could not be judged: {cause}"));
+    outcome.failure = outcome.failure.take().or(unjudged);
     let Explored { cases, passed_over, .. } = explored;
     let failed =
         first_failure.as_ref().map(|first| format!("pinproof failed on {failures} of the cases, first with: {first}"));
@@ -222,7 +228,7 @@ fn qualify(outcome: &mut Outcome, Report { explored, failures, first_failure, st
         format!("{passed_over} more cases differ and reached nothing new; there was no time to examine them")
     }));
     outcome.caveats.extend(store_failure.as_ref().map(|cause| format!("some cases could not be saved: {cause}")));
-    if *cases == 0 {
-        outcome.failure.get_or_insert("the time was over before any case had run".into());
+    if *searched == 0 {
+        outcome.failure.get_or_insert("the time was over before any new case had run; give it more with --time".into());
     }
 }

@@ -31,11 +31,15 @@ pub struct Job {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub explored: Explored,
+    /// The cases that were not replayed from the store.
+    pub searched: u64,
     /// Head's, by number.
     pub branches: Vec<usize>,
     /// Cases that a generator, a probe or a judge of ours failed on.
     pub failures: u64,
     pub first_failure: Option<String>,
+    /// Why a case on which the sides differ could not be judged.
+    pub unjudged: Option<String>,
     pub store_failure: Option<String>,
     /// A probe, and the symbol that it lacks. The worker ends.
     pub unbuilt: Option<(PathBuf, String)>,

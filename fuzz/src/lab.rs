@@ -19,6 +19,7 @@ const HEAD: usize = 1;
 const MARKS: usize = 1 << 15;
 /// Many edits give a case that has just run. This many are remembered.
 const RECENT: usize = 1 << 16;
+const MOST_UNSTUDIED: usize = 4096;
 
 struct Side {
     place: usize,
@@ -38,8 +39,12 @@ pub struct Lab<'a> {
     recent: Vec<u64>,
     /// Choices that libFuzzer has yet to see: saved ones, and those that the solver found something new with.
     pub pending: VecDeque<Vec<u64>>,
+    /// The latest cases that reached something new, of which the solver takes the last first.
+    pub unstudied: Vec<Tape>,
     pub material: vary::Material,
     pub cases: u64,
+    /// The sides differ on the case that is being judged.
+    unjudged: bool,
     report: Report,
 }
 
@@ -61,7 +66,9 @@ impl<'a> Lab<'a> {
             exact: job.exact,
             recent: vec![0; RECENT],
             pending: VecDeque::new(),
+            unstudied: Vec::new(),
             cases: 0,
+            unjudged: false,
             report: Report::default(),
         })
     }
@@ -77,6 +84,10 @@ impl<'a> Lab<'a> {
             Ok(Err(error)) => error.to_string(),
             Err(panic) => panic.downcast_ref::<String>().map_or("a panic".into(), |text| format!("a panic: {text}")),
         };
+        if std::mem::take(&mut self.unjudged) {
+            self.shelf.save(Purpose::Regression, &Entry { case: self.explorer.case(), choices: None });
+            self.report.unjudged.get_or_insert(failure.clone());
+        }
         self.report.failures += 1;
         self.report.first_failure.get_or_insert(failure);
         self.explorer.recover();
@@ -115,10 +126,14 @@ impl<'a> Lab<'a> {
     /// Runs the drawn case. `None` if it is not one to go on from: cases near a crash or a hang mostly end the same way.
     pub fn run(&mut self, tape: &Tape) -> Option<News> {
         self.cases += 1;
+        self.report.searched += 1;
         self.guarded(|lab| {
             let started = Instant::now();
             let (screening, news) = lab.screen()?;
             let is_sound = screening.survived == [true; 2] && (!screening.is_slow || !news.branches.is_empty());
+            if is_sound && !screening.is_slow && news.is_notable() && lab.unstudied.len() < MOST_UNSTUDIED {
+                lab.unstudied.push(tape.clone());
+            }
             if is_sound && !news.branches.is_empty() {
                 lab.material.add(tape);
                 if !screening.is_slow && lab.shelf.hold(&lab.sides[0].feedback) {
@@ -130,7 +145,9 @@ impl<'a> Lab<'a> {
                 None => lab.explorer.pass_over(),
                 Some(reason) => {
                     let started = Instant::now();
+                    lab.unjudged = screening.differs;
                     lab.judge()?;
+                    lab.unjudged = false;
                     lab.triage.charge(reason, started.elapsed());
                 }
             }
@@ -149,7 +166,8 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// Screens a saved case. Gives head's own branches that it takes.
+    /// Screens a saved case. Gives head's own branches that it takes, unless the sides differ: a broken head would
+    /// make most cases look alike.
     fn measure(&mut self, saved: &Saved) -> Result<(Screening, Vec<usize>)> {
         self.explorer.give(&saved.entry.case)?;
         let (screening, _) = self.screen()?;
@@ -157,7 +175,7 @@ impl<'a> Lab<'a> {
             self.shelf.hold(&self.sides[0].feedback);
             self.shelf.own_branches(&self.sides[0].feedback)
         });
-        Ok((screening, branches.unwrap_or_default()))
+        Ok((screening, branches.filter(|_| !screening.differs).unwrap_or_default()))
     }
 
     /// Runs a saved case, so that what it reaches and shows is not saved again.
@@ -165,7 +183,8 @@ impl<'a> Lab<'a> {
         self.guarded(|lab| {
             let (screening, _) = lab.measure(saved)?;
             if saved.purpose == Purpose::Regression || screening.differs || screening.survived != [true; 2] {
-                return lab.explorer.judge().map(drop);
+                lab.unjudged = screening.differs;
+                return lab.explorer.judge().map(|_| lab.unjudged = false);
             }
             lab.explorer.pass_over();
             Ok(())

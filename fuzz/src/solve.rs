@@ -10,7 +10,7 @@ use fastrand::Rng;
 use pinproof_core::{Slot, Tape};
 use std::collections::BTreeMap;
 
-const KNOBS_TURNED: usize = 16;
+const KNOBS_TURNED: usize = 24;
 const TARGETS_PER_KNOB: usize = 2;
 const SECANT_STEPS: usize = 4;
 const WORDS_TRIED: usize = 8;
@@ -50,10 +50,10 @@ pub fn study(trials: &mut impl Trials, tape: &Tape, rng: &mut Rng) -> Option<()>
     for knob in rng.choose_multiple(&knobs, KNOBS_TURNED) {
         let step = if knob.is_real() {
             1 << rng.u32(12..19)
-        } else if rng.u8(..4) > 0 {
+        } else if rng.bool() {
             1
         } else {
-            1 << rng.u32(1..16)
+            1 << rng.u32(1..16).min(rng.u32(2..16))
         };
         let Some(near) =
             [step, -step].map(|step| knob.nearest(knob.value + step)).into_iter().find(|near| *near != knob.value)
@@ -111,15 +111,19 @@ fn root(
     guesses.filter(|guess| !knob.is_real() && knob.nearest(*guess) == *guess).find(|guess| gap_at(*guess) == Some(0))
 }
 
-/// Solves `gap + slope * (x - from) = 0` in numbers of this many bits, from two points that are one apart.
+/// Solves `gap + slope * steps = 0` in numbers of this many bits, from two points that are a power of two apart.
+/// Where the subject drops an operand's low bits, only a step that is larger than those has an exact slope.
 fn wrapped_root([(from, before), (to, after)]: [(i128, i128); 2], bits: u32) -> Option<i128> {
-    let slope = ((to - from).abs() == 1).then(|| ((after - before) * (to - from)) as u64)?;
-    let twos = Some(slope.trailing_zeros()).filter(|twos| *twos < bits && before.trailing_zeros() >= *twos)?;
+    let (step, slope) = (to - from, (after - before) as u64);
+    let twos = Some(slope.trailing_zeros())
+        .filter(|twos| step.unsigned_abs().is_power_of_two() && *twos < bits && before.trailing_zeros() >= *twos)?;
     let odd = slope >> twos;
     // Newton's iteration doubles the bits that are right, from the three that an odd number has as its own inverse.
     let inverse = (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse))));
-    let root = (from as u64).wrapping_sub(((before >> twos) as u64).wrapping_mul(inverse));
-    Some((root & (u64::MAX >> (64 - bits + twos))).into())
+    let steps = ((before >> twos) as u64).wrapping_mul(inverse);
+    let root = (from as u64).wrapping_sub(steps.wrapping_mul(step as u64));
+    let period = bits.min(bits - twos + step.trailing_zeros());
+    Some((root & (u64::MAX >> (64 - period))).into())
 }
 
 /// For each compared pair, the case with one text where it has the other, and with it in a slot that is still empty.
@@ -173,10 +177,12 @@ mod tests {
 
     #[test]
     fn computed_operands_are_met_in_a_few_hundred_cases() {
-        let subjects: [fn(&Case) -> [u32; 2]; 7] = [
+        let subjects: [fn(&Case) -> [u32; 2]; 9] = [
             |case| [case.0.wrapping_mul(7).wrapping_add(3), 21_731],
             |case| [0xdead_beef, case.0.wrapping_mul(2_654_435_761)],
             |case| [case.0.wrapping_mul(40_503 << 4), 0x1234_5670],
+            |case| [case.0.wrapping_mul(2_246_822_519) >> 3, 0x0123_4567],
+            |case| [case.0.wrapping_mul(2_246_822_519) & !7, 0x1234_5678],
             |case| [case.0 ^ 0x5bd1_e995, 0x1234_5678],
             |case| [(case.1 * 1000.0) as u32, 731],
             |case| [case.2.len() as u32 * 3, 111],

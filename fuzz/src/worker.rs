@@ -172,7 +172,9 @@ impl Target for Worker {
         let cases = self.lab().cases;
         if cases >= OPENING_CASES && self.solver_cases * SOLVED_ONE_IN < cases - OPENING_CASES {
             let mut rng = self.rng.fork();
-            solve::study(self.lab(), &parent, &mut rng);
+            // Behind a condition that was just met lies the next one.
+            let fresh = self.lab().unstudied.pop();
+            solve::study(self.lab(), fresh.as_ref().unwrap_or(&parent), &mut rng);
             self.solver_cases += self.lab().cases - cases;
         }
         loop {

@@ -104,8 +104,8 @@ impl Acceptances {
         Ok(accepted)
     }
 
-    pub fn has(&self, id: &str) -> bool {
-        self.0.iter().any(|(acceptance, _)| acceptance.id == id)
+    pub fn of(&self, id: &str) -> Option<&Acceptance> {
+        self.0.iter().map(|(acceptance, _)| acceptance).find(|acceptance| acceptance.id == id)
     }
 
     pub fn id(&self) -> ContentId {
@@ -117,7 +117,7 @@ impl Acceptances {
     }
 
     pub fn cover_if_shown_alike(&self, finding: &mut Finding) {
-        if let Some((acceptance, _)) = self.0.iter().find(|(acceptance, _)| acceptance.id == finding.id) {
+        if let Some(acceptance) = self.of(&finding.id) {
             finding.accepted = acceptance.shown == Some(shown_by(finding));
             finding.note = (!finding.accepted).then(|| "accepted before, but the sides have changed here since".into());
         }
@@ -125,8 +125,8 @@ impl Acceptances {
 
     /// Adds the reason to an accepted finding, and to another says why its acceptance does not hold.
     pub fn explain(&self, finding: &mut Finding) {
-        match self.0.iter().find(|(acceptance, ..)| acceptance.id == finding.id) {
-            Some((acceptance, ..)) if finding.accepted => finding.reason = Some(acceptance.reason.clone()),
+        match self.of(&finding.id) {
+            Some(acceptance) if finding.accepted => finding.reason = Some(acceptance.reason.clone()),
             Some(_) => {
                 _ = finding
                     .note

@@ -80,7 +80,8 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
         }
     }
     let approvals = acceptances.gates(review.sides, &accepted, request.approve.is_some())?;
-    Ok(Gathered { evidence, checks, inspections, changed: review.change.paths(), by_gates, seen, moves, approvals })
+    let (changed, is_only_wording) = (review.change.paths(), review.change.is_only_wording(review.context.cache));
+    Ok(Gathered { evidence, checks, inspections, changed, is_only_wording, by_gates, seen, moves, approvals })
 }
 
 /// All but the suites' cases is run once.

@@ -18,6 +18,8 @@ pub struct Gathered {
     pub inspections: BTreeSet<String>,
     /// By their paths in head.
     pub changed: Vec<String>,
+    /// There is nothing in them to examine.
+    pub is_only_wording: bool,
     pub by_gates: Coverage,
     /// The changed files that some check is about.
     pub seen: BTreeSet<String>,
@@ -54,7 +56,8 @@ impl Gathered {
             coverage.add(checked.coverage);
         }
         evidence.uncovered = coverage.left_of(changed);
-        evidence.change_unexamined = coverage.misses_all(&evidence.uncovered) || !moves.is_empty();
+        evidence.change_unexamined =
+            (coverage.misses_all(&evidence.uncovered) && !self.is_only_wording) || !moves.is_empty();
         evidence.out_of_sight = moves;
         evidence.findings.sort_by_cached_key(|finding| {
             let signature = (!inspections.contains(&finding.suite)).then(|| finding.signature.clone());

@@ -3,7 +3,8 @@
 use crate::sides::{Resolved, Tree};
 use crate::traced_reach::Reach;
 use crate::{acceptance, corpus};
-use pinproof_scratch::build::Executable;
+use pinproof_core::c_tokens::are_same_code;
+use pinproof_scratch::build::{Executable, is_c_family};
 use pinproof_scratch::{Cache, Manifest};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -119,8 +120,24 @@ impl<'a> Change<'a> {
         self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
     }
 
-    pub fn is_unexamined(&self, coverage: &Coverage) -> bool {
-        coverage.misses_all(&coverage.left_of(self.paths()))
+    pub fn is_unexamined(&self, coverage: &Coverage, cache: &Cache) -> bool {
+        coverage.misses_all(&coverage.left_of(self.paths())) && !self.is_only_wording(cache)
+    }
+
+    /// Whether nothing changed but prose, and the comments and spacing of the subject's C and C++.
+    pub fn is_only_wording(&self, cache: &Cache) -> bool {
+        let keeps_its_code = |path: &String| {
+            let texts = self.sides.each_ref().map(|side| {
+                let whole = format!("{}{path}", side.snapshot.subject_folder.as_deref()?);
+                // Bytes that are not UTF-8 would all read alike.
+                side.snapshot.read_text(&whole, cache).filter(|text| !text.contains(char::REPLACEMENT_CHARACTER))
+            });
+            matches!(&texts, [Some(base), Some(head)] if are_same_code([base, head]))
+        };
+        let code = || self.in_subject.iter().filter(|path| !is_prose(path));
+        self.outside.iter().all(|path| is_prose(path))
+            && code().all(|path| is_c_family(path))
+            && code().all(keeps_its_code)
     }
 
     /// The numbers in the changed lines of the files that these probes examine.

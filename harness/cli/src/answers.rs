@@ -1,7 +1,8 @@
 //! What each command has to say, for people and for programs.
 
-use crate::arguments::CacheCommand;
+use crate::arguments::{Arguments, CacheCommand};
 use anyhow::Result;
+use clap::CommandFactory;
 use pinproof_audit::{Attested, Bisected, DryRun, Intention, Prebuilt, Replayed, Verified, Written};
 use pinproof_reports::{Evidence, FORMATS, Verdict, terminal, text};
 use pinproof_scratch::Cache;
@@ -49,6 +50,13 @@ pub fn cache(command: Option<&CacheCommand>, cache: &Cache) -> Result<Answer> {
     let pruned = removed.map(|removed| format!("Removed {}.\n", describe(removed))).unwrap_or_default();
     let text = format!("{pruned}{}: {}\n", text::line(&folder, 400), describe(usage));
     Ok(Answer { text, json: json!({ "folder": folder, "usage": usage, "removed": removed }), exit_code: 0 })
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<Answer> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "pinproof", &mut script);
+    let text = String::from_utf8(script)?;
+    Ok(Answer { json: json!({ "script": text }), text, exit_code: 0 })
 }
 
 /// Each line stays one, whatever is in it.

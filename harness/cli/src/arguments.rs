@@ -59,6 +59,16 @@ Examples:
   pinproof attest device-ab results/comparison.json results/device.log
   pinproof attest device-ab crash.log --fail --note \"aborts while loading\"";
 
+const CHECK_HELP: &str = "\
+Examples:
+  pinproof check pypi:llama-cpp-python@0.3.38 --suite grammar --inputs tools/
+  pinproof check --op flash_attn_ext";
+
+const COMPLETIONS_HELP: &str = "\
+Examples:
+  pinproof completions bash > ~/.local/share/bash-completion/completions/pinproof
+  pinproof completions fish > ~/.config/fish/completions/pinproof.fish";
+
 /// Says what a change does: to llama.cpp's grammars, samplers, kernels and loader, or to any code with a probe.
 #[derive(Parser)]
 #[command(name = "pinproof", version, after_help = AFTER_HELP)]
@@ -79,6 +89,7 @@ pub enum Command {
     #[command(after_help = AFTER_HELP)]
     Audit(AuditArguments),
     /// Judge one tree against the references; whatever it breaks blocks
+    #[command(after_help = CHECK_HELP)]
     Check(CheckArguments),
     /// Break each guard in turn, and report the breaks that nothing notices
     #[command(after_help = MUTATE_HELP)]
@@ -100,8 +111,10 @@ pub enum Command {
         out: Option<PathBuf>,
     },
     /// Run a finding's case again on both sides and show both results
+    #[command(after_help = "Example:\n  pinproof replay grammar-4a1f")]
     Replay(FindingArguments),
     /// Name the commit behind a finding
+    #[command(after_help = "Example:\n  pinproof bisect grammar-4a1f")]
     Bisect(FindingArguments),
     /// Check that evidence is whole, current and sufficient for this head and base
     #[command(after_help = VERIFY_HELP)]
@@ -110,6 +123,7 @@ pub enum Command {
     #[command(after_help = ATTEST_HELP)]
     Attest(AttestArguments),
     /// Print a report of some evidence
+    #[command(after_help = "Example:\n  pinproof report pinproof-out/audit --format sarif > pinproof.sarif")]
     Report {
         /// The file or its folder [default: the last run's]
         evidence: Option<PathBuf>,
@@ -118,6 +132,7 @@ pub enum Command {
         format: String,
     },
     /// Declare differences intended, and judge the last run again
+    #[command(after_help = "Example:\n  pinproof accept grammar-4a1f --reason \"we never send trailing whitespace\"")]
     Accept {
         /// Id prefixes from the last run, or findings' files
         #[arg(value_name = "FINDING", required_unless_present = "all")]
@@ -133,10 +148,16 @@ pub enum Command {
         out: Option<PathBuf>,
     },
     /// Write a pinproof.toml and a probe to fill in, for the project here
+    #[command(after_help = "Example:\n  pinproof init && pinproof audit")]
     Init,
     /// Print the JSON Schema of evidence.json
+    #[command(after_help = "Example:\n  pinproof schema > evidence.schema.json")]
     Schema,
+    /// Print a script that completes pinproof's commands and options in a shell
+    #[command(after_help = COMPLETIONS_HELP)]
+    Completions { shell: clap_complete::Shell },
     /// Show where the cache is and how large, or prune it
+    #[command(after_help = "Example:\n  pinproof cache prune --older-than 7days")]
     Cache {
         #[command(subcommand)]
         command: Option<CacheCommand>,

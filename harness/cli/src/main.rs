@@ -118,6 +118,7 @@ fn run(arguments: &Arguments) -> Result<Answer> {
         }),
         Command::Cache { command } => in_context(arguments, |context| answers::cache(command.as_ref(), context.cache)),
         Command::Init => in_context(arguments, |context| Ok(answers::initialised(&pinproof_audit::init(context)?))),
+        Command::Completions { shell } => answers::completions(*shell),
         Command::Schema => {
             Ok(Answer { text: format!("{:#}\n", Evidence::schema()), json: Evidence::schema(), exit_code: 0 })
         }

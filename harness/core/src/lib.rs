@@ -1,6 +1,7 @@
 //! The engine. A [`Suite`] says how to make, run and judge one case; this crate runs many of them
 //! on all cores and turns their differences into confirmed, shrunk findings, one for each cause.
 
+pub mod c_tokens;
 mod check;
 mod choices;
 mod hints;

@@ -28,9 +28,9 @@ impl Night {
             });
             replayed.map_or_else(|| vec![None; findings.len()], |all| all.into_iter().map(|one| one.ok()).collect())
         };
-        let is_accepted = |id: &str| acceptances.has(id);
+        let acceptance_of = |id: &str| acceptances.of(id);
         let reckoning =
-            Reckoning { memory, tonight, exact: evidence.exact, is_accepted: &is_accepted, replay: &replay };
+            Reckoning { memory, tonight, exact: evidence.exact, acceptance_of: &acceptance_of, replay: &replay };
         let mut reckoned = reckoning.of_night(&evidence);
         name_commits(context, &evidence, &mut reckoned.findings);
 
@@ -81,8 +81,13 @@ pub fn advance(memory: &Memory, tonight: &Tonight, evidence: &mut Evidence, nigh
         evidence.findings.iter().filter(is_wanted)
     };
     let news = ids(false).filter_map(|finding| {
+        let remembered = finding.remembered.clone()?;
+        let suite = evidence.suites.iter().find(|suite| suite.name == finding.suite);
+        let inputs =
+            suite.filter(|_| tonight.base.is_some() && is_same(remembered.base.as_ref(), tonight.base.as_ref()));
         Some(Cause {
-            remembered: finding.remembered.clone()?,
+            base_inputs: inputs.and_then(|suite| Some(suite.input_hashes.as_ref()?.base.clone())),
+            remembered,
             finding: Finding { remembered: None, ..finding.clone() },
         })
     });

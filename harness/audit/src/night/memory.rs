@@ -25,6 +25,8 @@ pub struct Memory {
 pub struct Cause {
     pub finding: Finding,
     pub remembered: Remembered,
+    /// The hash of what its suite is built from, in the tree that it differs from.
+    pub base_inputs: Option<String>,
 }
 
 impl Memory {

@@ -50,7 +50,12 @@ pub fn run(context: &Context, request: &Audit, folder: &Path, claim: &Claim) -> 
     let before = store.paths();
     let shift = || {
         let after = store.paths();
-        let (added, removed) = (&after - &before, &before - &after);
+        // A run of this shard that was killed has left its cases in the store.
+        let is_tonights = |path: &&PathBuf| {
+            let written = store.folder().join(path).metadata().and_then(|file| file.modified());
+            !before.contains(*path) || written.is_ok_and(|written| written > tonight.began)
+        };
+        let (added, removed) = (BTreeSet::from_iter(after.iter().filter(is_tonights).cloned()), &before - &after);
         store.copy_to(&Store::at(claim.output.corpus()), &added)?;
         Ok(Some(Shift { state: folder.into(), tonight: tonight.clone(), added, removed }))
     };
@@ -95,7 +100,7 @@ impl Night {
             return Err(refuse("holds no state"));
         }
         let state = State::open(folder, false)?;
-        let memory = state.memory_stamped(&tonight.stamp)?;
+        let memory = state.memory_at(tonight)?;
         let memory = memory.ok_or_else(|| refuse("is another state than these shards began from, or has moved on"))?;
         for (folder, shift) in shifts {
             let own = Store::at(Output::corpus_in(folder));

@@ -5,7 +5,8 @@
 
 use super::memory::{Cause, Memory};
 use super::tonight::Tonight;
-use pinproof_reports::{Class, Evidence, Finding, Novelty, Remembered, Side, SuiteStatus};
+use crate::acceptance::{Acceptance, shown_by};
+use pinproof_reports::{Class, Evidence, Finding, Novelty, Remembered, Side, SuiteReport, SuiteStatus};
 
 /// How often the case of an unstable cause must show nothing before that is gone.
 const UNSTABLE_TRIES: usize = 5;
@@ -18,7 +19,7 @@ pub struct Reckoning<'a> {
     pub memory: &'a Memory,
     pub tonight: &'a Tonight,
     pub exact: bool,
-    pub is_accepted: &'a dyn Fn(&str) -> bool,
+    pub acceptance_of: &'a dyn Fn(&str) -> Option<&'a Acceptance>,
     pub replay: Replay<'a>,
 }
 
@@ -66,13 +67,13 @@ impl Cause {
 impl Reckoning<'_> {
     /// A cause that has been accepted is followed no further.
     pub fn of_night(&self, evidence: &Evidence) -> Reckoned {
-        let mut open = Vec::from_iter(self.memory.causes.iter().filter(|cause| !(self.is_accepted)(&cause.finding.id)));
+        let mut open = Vec::from_iter(self.memory.causes.iter().filter(|cause| !self.is_accepted(&cause.finding)));
         let mut reckoned = Reckoned::default();
         for suite in &evidence.suites {
             let findings = Vec::from_iter(evidence.findings.iter().filter(|own| own.suite == suite.name).cloned());
             if suite.status == SuiteStatus::Ran || !findings.is_empty() {
                 let causes = Vec::from_iter(open.extract_if(.., |cause| cause.finding.suite == suite.name));
-                self.add_suite(&suite.name, findings, &causes, &mut reckoned);
+                self.add_suite(suite, findings, &causes, &mut reckoned);
             }
         }
         reckoned.unchecked.extend(open.into_iter().cloned());
@@ -80,7 +81,16 @@ impl Reckoning<'_> {
         reckoned
     }
 
-    fn add_suite(&self, suite: &str, mut findings: Vec<Finding>, causes: &[&Cause], reckoned: &mut Reckoned) {
+    /// An acceptance is no waiver for its id: the accepted trees must give the same on this case.
+    fn is_accepted(&self, finding: &Finding) -> bool {
+        let Some(Acceptance { shown, base, head, .. }) = (self.acceptance_of)(&finding.id) else { return false };
+        let is_alike = |then: &Finding| then.id == finding.id && then.head.summary == finding.head.summary;
+        *shown == Some(shown_by(finding))
+            || (self.replay)(Some(base), head, &[finding]).iter().flatten().flatten().any(is_alike)
+    }
+
+    fn add_suite(&self, suite: &SuiteReport, mut findings: Vec<Finding>, causes: &[&Cause], reckoned: &mut Reckoned) {
+        recognise_undone(suite, causes, &mut findings);
         let mut bases = Vec::<Option<&Side>>::new();
         let origin = self.memory.origin.as_ref().filter(|_| self.tonight.follows);
         for base in causes.iter().map(|cause| cause.base()).chain(origin.map(Some)) {
@@ -99,14 +109,13 @@ impl Reckoning<'_> {
             let mut own = Vec::from_iter(traced.iter_mut().filter(|traced| is_same(traced.cause.base(), base)));
             self.replay_causes(base, &mut own);
             if let Some(base) = base.filter(|_| !is_same(base, self.tonight.base.as_ref())) {
-                self.recognise_undone(base, &Vec::from_iter(own.iter().map(|traced| traced.cause)), &mut findings);
                 let caveat = self.recognise_old(
                     base,
                     is_same(Some(base), origin).then_some(&standing[..]),
                     &mut own,
                     &mut findings,
                 );
-                reckoned.caveats.extend(caveat.map(|caveat| (suite.into(), caveat)));
+                reckoned.caveats.extend(caveat.map(|caveat| (suite.name.clone(), caveat)));
             }
         }
         for finding in findings.iter_mut().filter(|finding| finding.remembered.is_none() && finding.blocks(self.exact))
@@ -118,10 +127,7 @@ impl Reckoning<'_> {
                 if was_replayed { &mut reckoned.gone } else { &mut reckoned.unchecked }.push(cause.clone());
                 continue;
             };
-            reckoned.standing.push(Cause {
-                finding: Finding { remembered: None, ..finding.clone() },
-                remembered: cause.remembered.clone(),
-            });
+            reckoned.standing.push(Cause { finding: Finding { remembered: None, ..finding.clone() }, ..cause.clone() });
             findings.retain(|other| other.id != finding.id || other.remembered.is_some());
             findings.extend(findings.iter().all(|other| other.id != finding.id).then_some(finding));
         }
@@ -137,10 +143,11 @@ impl Reckoning<'_> {
     /// Takes the finding that is this cause itself. Against a base that already has the cause, the same id is
     /// another change at the same site; and one that has grown worse is news too.
     fn met_again(&self, cause: &Cause, findings: &mut Vec<Finding>) -> Option<Finding> {
-        let base_has_it =
-            self.tonight.follows && cause.base().is_some() && !is_same(cause.base(), self.tonight.base.as_ref());
+        let base_has_it = self.tonight.follows && !is_same(cause.base(), self.tonight.base.as_ref());
         let is_it = |finding: &Finding| {
-            let is_no_news = finding.base_unstable || (!base_has_it && finding.class >= cause.finding.class);
+            let is_no_news = finding.base_unstable
+                || !finding.class.blocks(self.exact)
+                || (!base_has_it && finding.class >= cause.finding.class);
             cause.is_shown_by(finding, self.exact) && is_no_news
         };
         Some(cause.shown_as(&findings.remove(findings.iter().position(is_it)?)))
@@ -156,27 +163,6 @@ impl Reckoning<'_> {
             let again = own.iter().flatten().flatten().find(|other| cause.is_shown_by(other, self.exact));
             traced.shown = again.map(|again| cause.shown_as(&with_case_of(&cause.finding, again)));
             traced.was_replayed = own.iter().all(Option::is_some);
-        }
-    }
-
-    /// To take a change back is a change from last night's head too, and must not fail the night.
-    fn recognise_undone(&self, base: &Side, causes: &[&Cause], findings: &mut [Finding]) {
-        let Some(yesterday) = self.tonight.base.as_ref().filter(|_| !causes.is_empty()) else { return };
-        let mut changes =
-            Vec::from_iter(findings.iter_mut().filter(|own| own.class == Class::Changed && own.blocks(false)));
-        let cases = Vec::from_iter(changes.iter().map(|finding| &**finding));
-        let [then, now] = [yesterday, &self.tonight.head].map(|head| (self.replay)(Some(base), head, &cases));
-        for (finding, (then, now)) in changes.iter_mut().zip(then.into_iter().zip(now)) {
-            let (Some(then), Some(now)) = (then, now) else { continue };
-            let is_as_before = |own: &Finding| {
-                !own.class.blocks(false)
-                    || then.iter().any(|other| other.id == own.id && other.head.summary == own.head.summary)
-            };
-            let is_in = |cause: &Cause, shown: &[Finding]| shown.iter().any(|own| cause.is_shown_by(own, false));
-            let undone = causes.iter().find(|cause| is_in(cause, &then) && !is_in(cause, &now));
-            if let Some(cause) = undone.filter(|_| now.iter().all(is_as_before)) {
-                (finding.class, finding.note) = (Class::Fixed, Some(format!("it undoes {}", cause.finding.id)));
-            }
         }
     }
 
@@ -200,7 +186,7 @@ impl Reckoning<'_> {
                 let is_known = standing.is_some_and(|ids| ids.contains(&other.id));
                 if let Some(traced) = causes.iter_mut().find(|traced| traced.cause.is_shown_by(other, self.exact)) {
                     traced.shown.get_or_insert(traced.cause.shown_as(&again));
-                } else if standing.is_none() || other.class != Class::Regressed || (self.is_accepted)(&other.id) {
+                } else if standing.is_none() || other.class != Class::Regressed || self.is_accepted(other) {
                     continue;
                 } else if !is_known && findings.iter().all(|own| own.id != other.id) {
                     findings.push(Finding { remembered: Some(self.first_report(other, Some(base))), ..again });
@@ -213,6 +199,20 @@ impl Reckoning<'_> {
         let name = base.commit.as_ref().unwrap_or(&base.tree);
         (untried > 0)
             .then(|| format!("{untried} preexisting findings could not be tried on {name:.12}, which may lack them"))
+    }
+}
+
+/// To take a change back is a change from last night's head too, and must not fail the night. A finding's case
+/// cannot tell that, since it may stand for a second change at its site; only the suite's files can.
+fn recognise_undone(suite: &SuiteReport, causes: &[&Cause], findings: &mut [Finding]) {
+    let Some(inputs) = &suite.input_hashes else { return };
+    for finding in findings.iter_mut().filter(|own| own.class == Class::Changed && own.blocks(false)) {
+        let is_undone = |cause: &&&Cause| {
+            cause.base_inputs.as_ref() == Some(&inputs.head) && cause.finding.signature.site == finding.signature.site
+        };
+        if let Some(cause) = causes.iter().find(is_undone) {
+            (finding.class, finding.note) = (Class::Fixed, Some(format!("it undoes {}", cause.finding.id)));
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! The folder that `--state` names. Each file in it is replaced in one step, and flushed first.
 
 use super::memory::{Memory, new_stamp};
+use super::reckon::is_same;
+use super::tonight::Tonight;
 use crate::output::{create_ignored, remove};
 use crate::{Error, Result, stored};
 use pinproof_corpora::Store;
+use pinproof_reports::Earlier;
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{IoContext, remove_abandoned_writes};
 use std::fs::{self, File, TryLockError};
@@ -82,10 +85,14 @@ impl State {
         })
     }
 
-    /// The memory that some shards began from. It is the one before if they have been merged already.
-    pub fn memory_stamped(&self, stamp: &str) -> Result<Option<Memory>> {
-        let before = || stored::read::<Memory>(&self.memory_before(), WHAT).ok();
-        Ok([Some(self.memory()?), before()].into_iter().flatten().find(|memory| memory.stamp == stamp))
+    /// The memory that a night's shards began from. It is the one before if that very night has been merged already.
+    pub fn memory_at(&self, tonight: &Tonight) -> Result<Option<Memory>> {
+        let now = self.memory()?;
+        let is_tonight =
+            |last: &Earlier| last.head.tree == tonight.head.tree && is_same(last.base.as_ref(), tonight.base.as_ref());
+        let is_merged = now.last_night.as_ref().is_some_and(is_tonight);
+        let before = stored::read::<Memory>(&self.memory_before(), WHAT).ok().filter(|_| is_merged);
+        Ok([Some(now), before].into_iter().flatten().find(|memory| memory.stamp == tonight.stamp))
     }
 
     pub fn advance(&self, before: &Memory, after: Memory) -> Result<()> {

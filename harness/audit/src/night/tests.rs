@@ -5,6 +5,7 @@ use super::close::advance;
 use super::memory::Memory;
 use super::reckon::Reckoning;
 use super::tonight::Tonight;
+use crate::acceptance::Acceptance;
 use pinproof_core::{Difference, HEAD_FAILS_CANARY, new_finding};
 use pinproof_reports::{Class, Evidence, Finding, Observation, Side, Signature, SuiteReport, SuiteStatus, Verdict};
 use serde_json::json;
@@ -35,14 +36,24 @@ struct Nights {
     base: Option<&'static str>,
     /// A tree that can no longer be had.
     lost: &'static str,
-    accepts: bool,
+    accepted: Option<Acceptance>,
 }
 
 impl Nights {
     fn after(first: &str) -> Self {
-        let mut nights = Self { memory: Memory::blank(), base: None, lost: "", accepts: false };
+        let mut nights = Self { memory: Memory::blank(), base: None, lost: "", accepted: None };
         assert_eq!(nights.night(first, &[]), "clear:");
         nights
+    }
+
+    /// Accepts what the first case shows between these trees.
+    fn accept(&mut self, base: &str, head: &str) {
+        let id = &examine(Some(&side(base)), &side(head), 0).unwrap()[0].id;
+        let file = json!({
+            "schema_version": 1, "id": id, "suite": "toy", "title": "", "reason": "", "base": side(base),
+            "head": side(head), "input_hashes": {"base": base, "head": head},
+        });
+        self.accepted = Some(serde_json::from_value(file).unwrap());
     }
 
     /// Fuzzes these cases. Tells the verdict, the findings and what has become of the other causes.
@@ -60,16 +71,18 @@ impl Nights {
         }))
         .unwrap();
         evidence.suites[0].features.extend(head.contains('?').then(|| (HEAD_FAILS_CANARY.into(), 1)));
+        let [base, head] = [tonight.base.as_ref().unwrap_or(&tonight.head), &tonight.head].map(|own| own.tree.clone());
+        evidence.suites[0].input_hashes = Some(pinproof_reports::InputHashes { base, head });
         let replay = |base: Option<&Side>, head: &Side, findings: &[&Finding]| {
             let run = |finding: &&Finding| examine(base, head, finding.case.as_u64()? as usize);
             findings.iter().map(|own| run(own).filter(|_| base.is_none_or(|base| base.tree != self.lost))).collect()
         };
-        let is_accepted = |_: &str| self.accepts;
+        let acceptance_of = |id: &str| self.accepted.as_ref().filter(|accepted| accepted.id == id);
         let reckoning = Reckoning {
             memory: &self.memory,
             tonight: &tonight,
             exact: false,
-            is_accepted: &is_accepted,
+            acceptance_of: &acceptance_of,
             replay: &replay,
         };
         let reckoned = reckoning.of_night(&evidence);
@@ -138,6 +151,24 @@ fn taking_a_change_back_is_no_new_change() {
 }
 
 #[test]
+fn a_change_that_is_taken_back_hides_no_second_change_at_its_site() {
+    let mut nights = Nights::after("aa");
+    nights.night("ba", &[0]);
+    assert_eq!(nights.night("ab", &[0]), "blocked: new changed", "one case speaks for both changes");
+}
+
+#[test]
+fn an_acceptance_covers_only_what_its_trees_show() {
+    let mut nights = Nights::after("aa");
+    nights.night("Xa", &[0]);
+    nights.accept("aa", "Xa");
+    assert_eq!(nights.night("XX", &[]), "clear:");
+    assert_eq!(nights.night("XX", &[0]), "clear: preexisting");
+    assert_eq!(nights.night("XX", &[1]), "blocked: new regressed");
+    assert_eq!(nights.night("XX", &[1]), "clear: known regressed");
+}
+
+#[test]
 fn nothing_is_gone_or_advanced_without_a_run() {
     let mut nights = Nights::after("aa");
     nights.night("Xa", &[0]);
@@ -152,7 +183,7 @@ fn the_faults_of_a_first_tree_are_known_from_then_on_until_they_are_accepted() {
     let mut nights = Nights { memory: Memory::blank(), ..Nights::after("a") };
     assert_eq!(nights.night("Xa", &[0]), "blocked: new regressed");
     assert_eq!(nights.night("Xa", &[0]), "clear: known regressed");
-    nights.accepts = true;
+    nights.accept("Xa", "Xa");
     assert_eq!(nights.night("Xa", &[0]), "clear: preexisting");
 }
 

@@ -22,6 +22,7 @@ pub struct Tonight {
     pub stamp: String,
     /// `--base` and `--head` as they were given.
     named: [Option<String>; 2],
+    pub began: SystemTime,
     open_until: SystemTime,
     pub base: Option<Side>,
     pub head: Side,
@@ -61,6 +62,7 @@ impl Tonight {
             schema_version: SCHEMA_VERSION,
             stamp: memory.stamp.clone(),
             named: named(request),
+            began: SystemTime::now(),
             open_until: SystemTime::now().checked_add(open_for).unwrap_or_else(|| SystemTime::now() + PATIENCE),
             base,
             head: lasting(context, state, &head)?,
@@ -71,7 +73,8 @@ impl Tonight {
     #[cfg(test)]
     pub fn between(base: Option<Side>, head: Side, follows: bool) -> Self {
         let (stamp, named) = Default::default();
-        Self { schema_version: SCHEMA_VERSION, stamp, named, open_until: SystemTime::now(), base, head, follows }
+        let began = SystemTime::now();
+        Self { schema_version: SCHEMA_VERSION, stamp, named, began, open_until: began, base, head, follows }
     }
 
     pub fn trees(&self) -> Trees {

@@ -145,7 +145,8 @@ fn reach(review: &Review, evidence: &Evidence) -> Vec<String> {
     let files: BTreeSet<String> = review.changed.iter().filter(|path| !uncovered.contains(path)).cloned().collect();
     let has_run_some = review.changed.iter().any(|path| !is_prose(path) && may_run(path))
         || (has_inspected && review.request.names_suites());
-    let is_unexamined = review.change.is_unexamined(&Coverage { files, has_run_some }) && !evidence.change_unexamined;
+    let is_unexamined = review.change.is_unexamined(&Coverage { files, has_run_some }, review.context.cache)
+        && !evidence.change_unexamined;
     let gaps = [
         hidden.map(|path| format!("{path} changed, and is neither examined nor listed as uncovered")),
         is_unexamined.then(|| "code changed that none of its suites or gates examines".into()),

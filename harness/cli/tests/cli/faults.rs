@@ -85,8 +85,10 @@ fn a_change_that_nothing_examines_is_never_clear() {
     assert!(evidence.suites[..4].iter().all(|suite| suite.status == SuiteStatus::Unchanged));
 
     let (header, original) = ("head/common/reasoning-budget.h", place.read("head/common/fit.h"));
-    place.write("head/common/fit.h", format!("{original}// merely included\n"));
+    place.write("head/common/fit.h", format!("{original}// only a comment\n"));
     let audit = "audit --base base --head head --cases 50";
+    assert_eq!(place.evidence(audit).verdict, Verdict::Clear);
+    place.write("head/common/fit.h", format!("{original}int merely_included();\n"));
     assert_eq!(place.evidence(audit).verdict, Verdict::Inconclusive);
     let own = place.read(header);
     place.write(header, format!("{own}// the header of an examined source\n"));

@@ -212,7 +212,7 @@ pub fn configuration_id(files: &Manifest, read: impl Fn(&str) -> Option<String>)
     ContentId::of_value(&(files.paths().collect::<Vec<_>>(), files.filtered(may_be_read)))
 }
 
-fn is_c_family(path: &str) -> bool {
+pub fn is_c_family(path: &str) -> bool {
     let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
     matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "cu" | "cuh" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
 }

@@ -17,7 +17,7 @@ mod trace;
 mod widen;
 
 pub use compile::normalized;
-pub use configure::{Project, configuration_id, is_build_file};
+pub use configure::{Project, configuration_id, is_build_file, is_c_family};
 pub use inputs::Inputs;
 pub use platform::{ModelFile, Platform};
 pub use sanitize::{Sanitizer, SourcePlace, Symbols};

@@ -2,8 +2,7 @@
 
 mod items;
 mod preprocessed;
-mod tokens;
 
 pub use items::{Form, Item, parameter_names, split_at_commas};
+pub use pinproof_core::c_tokens::{Lexed, Token, closing, joined, lex};
 pub use preprocessed::{Macro, Preprocessed};
-pub use tokens::{Lexed, Token, closing, joined, lex};

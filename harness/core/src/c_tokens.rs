@@ -1,4 +1,4 @@
-//! Text as tokens, without comments and spacing.
+//! C and C++ as tokens, without comments and spacing.
 
 const OPERATORS: [&str; 24] = [
     "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=",
@@ -48,6 +48,17 @@ pub fn lex(text: &str, mut line: u32) -> Lexed<'_> {
         rest = &rest[length..];
     }
     lexed
+}
+
+/// Whether two texts differ only in comments and spacing.
+pub fn are_same_code(texts: [&str; 2]) -> bool {
+    let [one, other] = texts.map(|text| {
+        let Lexed { code, directives } = lex(text, 1);
+        // What a directive guards depends on its place among the code.
+        let placed = |tokens: &Vec<Token>| (code.partition_point(|token| token.line < tokens[0].line), joined(tokens));
+        (joined(&code), Vec::from_iter(directives.iter().map(placed)))
+    });
+    one == other
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -153,6 +164,14 @@ mod tests {
         assert_eq!(told("// swallows \\\nint gone;\nint kept;"), ["int kept ;"]);
         assert_ne!(told("#define A(x)"), told("#define A (x)"));
         assert_ne!(told("a - -b"), told("a--b"));
+    }
+
+    #[test]
+    fn a_directive_that_moves_past_code_is_other_code() {
+        let text = "#if A\nf();\n#endif\ng();\n";
+        assert!(are_same_code([text, "// more\n#if A // a\n\n  f( );\n#endif\ng();"]));
+        assert!(!are_same_code([text, "#if A\nf();\ng();\n#endif\n"]));
+        assert!(!are_same_code([text, "#if A\nf(); // \\\n#endif\ng();\n"]));
     }
 
     #[test]
