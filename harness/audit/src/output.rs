@@ -116,15 +116,16 @@ impl Output {
     /// Copies evidence to where no run removes it, and returns its path from this folder.
     pub(crate) fn keep_earlier(&self, file: &Path) -> Result<String> {
         let content = fs::read(file).at(file)?;
-        let name = format!("{}.json", &ContentId::of(&content).to_string()[..12]);
+        let name = name_among_earlier(&content);
         write_atomically(&self.subfolder(EARLIER)?.join(&name), &content)?;
         Ok(format!("{EARLIER}/{name}"))
     }
 
-    /// Keeps this folder's own evidence, if it has any, among the earlier.
-    pub(crate) fn set_aside(&self) -> Result<()> {
+    /// Moves this folder's own evidence, if it has any, among the earlier. That needs no room on the disk.
+    fn set_aside(&self) -> Result<()> {
         let file = self.folder.join(EVIDENCE);
-        file.exists().then(|| self.keep_earlier(&file)).transpose().map(drop)
+        let Ok(content) = fs::read(&file) else { return Ok(()) };
+        Ok(fs::rename(&file, self.subfolder(EARLIER)?.join(name_among_earlier(&content))).at(&file)?)
     }
 
     /// The files of all the evidence here, the latest first.
@@ -234,8 +235,18 @@ impl Output {
         self.folder.join(".pinproof-journal")
     }
 
-    /// The evidence is written last: if it is there, the rest is too.
+    /// The evidence is written last: if it is there, the rest is too. If that fails, no report is left to tell a verdict.
     pub(crate) fn write(&self, evidence: Evidence) -> Result<Written> {
+        self.write_files(evidence).inspect_err(|_| _ = self.clear_aside())
+    }
+
+    /// Like `clear`, but the old evidence is kept among the earlier if it can be.
+    pub(crate) fn clear_aside(&self) -> Result<()> {
+        let kept = self.set_aside();
+        self.clear().and(kept)
+    }
+
+    fn write_files(&self, evidence: Evidence) -> Result<Written> {
         for finding in &evidence.findings {
             stored::write(
                 &self.subfolder(FOLDERS[0].0)?.join(format!("{}.json", finding.id)),
@@ -255,6 +266,10 @@ impl Output {
         fs::create_dir_all(&folder).at(&folder)?;
         Ok(folder)
     }
+}
+
+fn name_among_earlier(evidence: &[u8]) -> String {
+    format!("{}.json", &ContentId::of(evidence).to_string()[..12])
 }
 
 /// A new or empty folder is hidden from git, so that it does not make head dirty.

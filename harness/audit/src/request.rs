@@ -77,7 +77,7 @@ impl Audit {
         let expected = expected.collect::<Result<_>>();
         if since.is_err() || expected.is_err() {
             // A slip in a name must not cost the evidence that was meant.
-            output.set_aside()?;
+            output.clear_aside()?;
         }
         output.clear()?;
         Ok(Claim { command: command.into(), since: since?, expected: expected?, output })

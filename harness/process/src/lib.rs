@@ -3,6 +3,9 @@
 //! Builds and probes run code under review. They get a scrubbed environment and resource limits,
 //! which guard against accidents. This is not a sandbox.
 
+#[cfg(not(target_os = "linux"))]
+compile_error!("pinproof needs Linux: it limits and watches its probes through prctl and /proc");
+
 mod bounded;
 mod environment;
 mod group;

@@ -13,10 +13,34 @@ pub enum Error {
     /// The subject's own build fails. `first_error` is one line; `log` is all the tool printed.
     #[error("{first_error}")]
     Build { first_error: String, log: String },
+    /// A tool lacked disk or memory. That says nothing of the subject, so no result may be drawn from it.
+    #[error("this machine could not finish a build: {0}")]
+    Machine(String),
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error(transparent)]
     Process(#[from] pinproof_process::Error),
+}
+
+const SHORTAGES: [&str; 6] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Cannot allocate memory",
+    "out of memory allocating",
+    "Killed signal terminated",
+    "unable to execute command: Killed",
+];
+
+impl Error {
+    /// For a tool that failed and printed `log`.
+    pub fn of_tool(first_error: String, log: String) -> Self {
+        // A compiler also quotes the source, whose texts may say the same.
+        let is_shortage = |line: &&str| !line.contains('"') && SHORTAGES.iter().any(|words| line.contains(words));
+        match log.lines().find(is_shortage) {
+            Some(line) => Self::Machine(line.trim().into()),
+            None => Self::Build { first_error, log },
+        }
+    }
 }
 
 /// Names the file in an I/O error.

@@ -126,6 +126,11 @@ impl Repository {
         let lock = cache.lock(&key)?;
         let copy = Self { folder: cache.area("repositories", key) };
         fs::create_dir_all(&copy.folder).at(&copy.folder)?;
+        // Under our lock, git's own can only be what a killed run left.
+        let files = walkdir::WalkDir::new(&copy.folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        files
+            .filter(|path| path.extension().is_some_and(|own| own == "lock"))
+            .for_each(|path| _ = fs::remove_file(path));
         copy.text(&["init", "--quiet", "--bare", "."])?;
         crate::cache::touch(&File::open(&copy.folder).at(&copy.folder)?);
         Ok((copy, lock))
@@ -135,8 +140,6 @@ impl Repository {
     pub(crate) fn fetch(url: &str, revision: &str, cache: &Cache) -> Result<(Self, String)> {
         let key = ContentId::of(without_credentials(url).as_bytes());
         let (copy, _lock) = Self::in_cache(key, cache)?;
-        // Under our lock, this can only be what a killed fetch left.
-        let _ = fs::remove_file(copy.folder.join("shallow.lock"));
         let fetch = |depth: &str, refspecs: &[&str]| {
             let options = ["-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", depth, "--end-of-options", url];
             copy.text(&[&options, refspecs].concat())

@@ -13,6 +13,8 @@ mod guards;
 mod inputs;
 mod kernels;
 mod loader;
+mod machine;
+mod manual;
 mod model;
 mod mutate;
 mod naming;

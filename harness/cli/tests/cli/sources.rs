@@ -47,7 +47,7 @@ fn every_kind_of_source_gives_the_same_identity() {
     write_tree(&place, "checkout");
     let commit = commit_all(&place, "checkout");
     git(&place, "checkout", "commit -q --allow-empty -m later");
-    place.write("packed.crate", tar_gz("llama-1.0"));
+    place.write("packed.crate", [tar_gz("llama-1.0"), vec![0; 512]].concat());
     let mut zip = zip::ZipWriter::new(std::fs::File::create(place.path("packed.zip")).unwrap());
     for (name, text) in FILES {
         zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
@@ -96,12 +96,23 @@ fn a_wrong_source_gives_exit_2_and_its_cause() {
     place.write("other/main.c", "");
     place.write("text.tar.gz", "not an archive");
     place.write("cut.tar.gz", &tar_gz("top")[..90]);
+    let mut flipped = tar_gz("top");
+    let checksum = flipped.len() - 8;
+    flipped[checksum] ^= 1;
+    place.write("flipped.tar.gz", flipped);
+    let mut huge = tar::Header::new_ustar();
+    huge.set_path("top/huge").unwrap();
+    huge.set_size(8 << 30 | 1);
+    huge.set_cksum();
+    place.write("huge.tar", huge.as_bytes());
     place.write("escaping.tar.gz", tar_gz("../escaped"));
     for (head, cause) in [
         ("absent", "no such file"),
         ("other", "no llama.cpp in it"),
         ("text.tar.gz", "not a tar"),
         ("cut.tar.gz", "cannot read the archive"),
+        ("flipped.tar.gz", "checksum"),
+        ("huge.tar", "over 8 GiB"),
         ("escaping.tar.gz", "leads out"),
         ("pypi:llama-cpp-python", "NAME@VERSION"),
         ("git+good", "git+URL#REV"),
@@ -141,6 +152,18 @@ fn an_unusable_cache_leaves_no_earlier_verdict() {
     let run = place.run("audit --base good --head good");
     assert!(run.code == 2 && run.stderr.contains("PINPROOF_CACHE_DIR"), "{}", run.stderr);
     assert!(!place.path("pinproof-out/audit/evidence.json").exists());
+}
+
+#[test]
+fn locks_that_a_killed_git_left_in_the_cache_stop_no_fetch() {
+    let place = Workplace::with_empty_cache();
+    write_tree(&place, "good");
+    commit_all(&place, "good");
+    let audit = "audit --base good --head git+good#main";
+    assert_eq!(place.run(audit).code, 0);
+    place.shell("cd own*/*/repositories/*; touch config.lock shallow.lock");
+    git(&place, "good", "commit -q --allow-empty -m later");
+    assert_eq!(place.run(audit).code, 0);
 }
 
 #[test]

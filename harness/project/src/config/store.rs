@@ -2,7 +2,7 @@
 
 use crate::Result;
 use pinproof_scratch::source::Snapshot;
-use pinproof_scratch::{Cache, Entry, IoContext, Kind, Manifest};
+use pinproof_scratch::{Cache, Entry, Error, IoContext, Kind, Manifest};
 use std::fs;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
@@ -16,7 +16,15 @@ impl Store<'_> {
     /// The file at `path`, or all below it, copied into the cache.
     pub fn files_at(&self, path: &str, cache: &Cache) -> Result<Manifest> {
         let top = match self {
-            Self::Side(side) => return side.copy(|other| Path::new(other).starts_with(path), cache),
+            Self::Side(side) => {
+                let is_wanted = |other: &str| Path::new(other).starts_with(path);
+                let copied = side.copy(is_wanted, cache)?;
+                let mut listed = side.files.0.iter().filter(|(own, entry)| entry.kind == Kind::File && is_wanted(own));
+                return match listed.find(|(own, _)| !copied.has(own)) {
+                    Some((own, _)) => Err(Error::Source(format!("the clone lacks the content of {own}; fetch it"))),
+                    None => Ok(copied),
+                };
+            }
             Self::Folder(top) if !top.join(path).exists() => return Ok(Manifest::default()),
             Self::Folder(top) => top,
         };

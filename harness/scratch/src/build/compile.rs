@@ -135,6 +135,8 @@ fn fingerprint(files: &Manifest, dependencies: &[String]) -> ContentId {
 /// The prerequisites of a make rule, without `.` and `..` in relative paths.
 fn parse_depfile(text: &str) -> Vec<String> {
     let prerequisites = text.split_once(": ").map_or("", |(_, rest)| rest).replace("\\\n", " ");
+    // Make has the shell's backslashes, but no quotes.
+    let prerequisites = prerequisites.replace('\'', "\\'").replace('"', "\\\"").replace("$$", "$");
     shlex::Shlex::new(&prerequisites).map(|path| if path.starts_with('/') { path } else { normalized(&path) }).collect()
 }
 
@@ -148,4 +150,10 @@ pub fn normalized(path: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+#[test]
+fn a_quote_in_a_dependency_is_part_of_its_name() {
+    let rule = "a.o: /o'b/x.h \\\n subject/./a\\ b.h /o'b/\"$$.h\n";
+    assert_eq!(parse_depfile(rule), ["/o'b/x.h", "subject/a b.h", "/o'b/\"$.h"]);
 }

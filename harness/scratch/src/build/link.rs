@@ -7,6 +7,8 @@ use super::{PROBE, Project, Recipe, Sanitizer, Unit, compile, failure};
 use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 /// Must equal `slot_bytes` in unbuilt.h.
 const SLOT_BYTES: usize = 256;
@@ -19,6 +21,8 @@ pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result
     let key = ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids, form));
     let _lock = cache.lock(&key)?;
     if let Some(program) = cache.recall(&key).filter(|program| cache.has(*program)) {
+        // A cache may have been copied without its modes. If it is another user's, starting the program will tell.
+        let _ = fs::set_permissions(cache.blob_path(program), Permissions::from_mode(0o755));
         return Ok(program);
     }
     let undefined = Regex::new(r"undefined (?:reference to [`']|symbol: )([\w.$]+)").expect("a valid pattern");

@@ -33,11 +33,13 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Output;
 use std::sync::Mutex;
 use std::time::Duration;
 
+const SIGKILL: i32 = 9;
 /// The subject's folder in a build.
 pub const SUBJECT: &str = "subject/";
 /// The folder of a recipe's own files in a build.
@@ -255,5 +257,8 @@ fn failure(output: &Output, context: usize) -> Error {
     let lines: Vec<&str> =
         log.lines().skip(start).map(str::trim).filter(|line| !line.is_empty()).take(1 + context).collect();
     let first_error = if lines.is_empty() { format!("the tool ended with {}", output.status) } else { lines.join(" ") };
-    Error::Build { first_error, log }
+    if output.status.signal() == Some(SIGKILL) {
+        return Error::Machine("a tool was killed".into());
+    }
+    Error::of_tool(first_error, log)
 }

@@ -1,7 +1,7 @@
 //! Programs of the subject's own, which its usual configuration leaves out.
 
 use super::Project;
-use crate::{IoContext, Result};
+use crate::{Error, IoContext, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -35,7 +35,11 @@ impl Project<'_> {
 
     /// Where a ready-made program of the subject can be started. Trees do not keep modes.
     pub(super) fn runnable(&self, program: &str) -> Result<PathBuf> {
-        let path = self.path()?.join(program);
+        let top = self.path()?;
+        let path = top.join(program);
+        if !path.canonicalize().at(&path)?.starts_with(&top) {
+            return Err(Error::Source(format!("{program} is a link that leaves its source")));
+        }
         fs::set_permissions(&path, Permissions::from_mode(0o755)).at(&path)?;
         Ok(path)
     }

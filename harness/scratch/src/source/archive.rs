@@ -65,12 +65,15 @@ impl Archive {
         let mut stored = Ok(());
         self.visit(&mut |path, content| {
             let entry = path.strip_prefix(&listing.top).and_then(|path| listing.files.0.get(path));
-            if let (Some(entry), Content::Stream { reader, .. }) = (entry, content)
+            if let (Some(entry), Content::Stream { reader, size, .. }) = (entry, content)
                 && wanted.contains(&entry.id)
                 && stored.is_ok()
             {
+                if size > MAX_BUILD_INPUT_BYTES {
+                    return Err(io::Error::other(format!("`{path}` is needed, and has over 512 MiB")));
+                }
                 let mut bytes = Vec::new();
-                reader.take(MAX_BUILD_INPUT_BYTES).read_to_end(&mut bytes)?;
+                reader.take(size).read_to_end(&mut bytes)?;
                 stored = cache.store(&bytes).map(|id| _ = wanted.remove(&id));
             }
             Ok(())
@@ -133,7 +136,8 @@ fn inside_path(name: &str) -> io::Result<String> {
 }
 
 fn visit_tar(reader: impl Read, visitor: &mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()> {
-    for entry in tar::Archive::new(reader).entries()? {
+    let mut archive = tar::Archive::new(reader);
+    for entry in archive.entries()? {
         let mut entry = entry?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
@@ -149,7 +153,11 @@ fn visit_tar(reader: impl Read, visitor: &mut dyn FnMut(&str, Content) -> io::Re
             _ => {}
         }
     }
-    Ok(())
+    // gzip's checksum comes after the last entry. Some tars pad their output behind that.
+    match io::copy(&mut archive.into_inner().take(MAX_BUILD_INPUT_BYTES), &mut io::sink()) {
+        Err(cause) if cause.to_string() != "invalid gzip header" => Err(cause),
+        _ => Ok(()),
+    }
 }
 
 fn visit_zip(file: BufReader<File>, visitor: &mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()> {

@@ -40,11 +40,12 @@ pub fn add(
     let mut main = headers.unit(project, &program::main_text(&constants, &functions), &["-std=gnu++17"])?;
     if or_unbuilt(project.object(&main))?.is_err() {
         // One of them is no expression after all.
-        let compiles = |name: &&str| {
-            let alone = headers.unit(project, &format!("auto value = ({name});\n"), &[]);
-            alone.and_then(|unit| project.object(&unit)).is_ok()
+        let if_it_compiles = |name| {
+            let alone = headers.unit(project, &format!("auto value = ({name});\n"), &[])?;
+            Ok(or_unbuilt(project.object(&alone))?.is_ok().then_some(name))
         };
-        let constants: Vec<&str> = constants.into_iter().filter(compiles).collect();
+        let constants = constants.into_iter().map(if_it_compiles).filter_map(Result::transpose);
+        let constants = constants.collect::<Result<Vec<&str>>>()?;
         main = headers.unit(project, &program::main_text(&constants, &functions), &["-std=gnu++17"])?;
     }
     let Values { constants, defaults, definitions } = program::run(project, &main, &functions)?;
