@@ -3,7 +3,7 @@
 use crate::branches::Branches;
 use crate::job::{Job, Report};
 use crate::shelf::is_worth_saving;
-use crate::{BRANCHES, Feedback, WORKER_COMMAND};
+use crate::{BRANCHES, Feedback, OwnLines, WORKER_COMMAND};
 use pinproof_core::{Budget, Check, Error, Explored, FEATURE, Outcome, Plan, Result, digest};
 use pinproof_corpora::{Entry, Purpose, Store};
 use pinproof_process::Group;
@@ -28,6 +28,8 @@ pub struct Campaign {
     seed: u64,
     workers: usize,
     time_left: Duration,
+    /// Of base and of head. The search aims at them.
+    pub own_lines: [OwnLines; 2],
     folder: Option<TempDir>,
     gathered: Mutex<Gathered>,
 }
@@ -57,7 +59,15 @@ impl Gathered {
 impl Campaign {
     /// The workers search for `time`. Shrinking and confirming come after that.
     pub fn new(store: Store, seed: u64, workers: usize, time: Duration) -> Self {
-        Self { store, seed, workers, time_left: time, folder: None, gathered: Mutex::default() }
+        Self {
+            store,
+            seed,
+            workers,
+            time_left: time,
+            own_lines: Default::default(),
+            folder: None,
+            gathered: Mutex::default(),
+        }
     }
 
     fn gathered(&self) -> MutexGuard<'_, Gathered> {
@@ -149,6 +159,7 @@ impl Campaign {
                 single_tree: plan.single_tree,
                 exact: plan.exact,
                 constants: plan.constants.to_vec(),
+                own_lines: self.own_lines.clone(),
                 ops: plan.ops.to_vec(),
                 accepted: plan.accepted.to_vec(),
                 seed: digest(&(self.seed, number)),

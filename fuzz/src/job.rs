@@ -15,6 +15,7 @@ pub struct Job {
     pub single_tree: bool,
     pub exact: bool,
     pub constants: Vec<f64>,
+    pub own_lines: [crate::OwnLines; 2],
     pub ops: Vec<String>,
     pub accepted: Vec<Accepted>,
     pub seed: u64,

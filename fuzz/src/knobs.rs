@@ -27,7 +27,7 @@ pub fn with(tape: &Tape, slot: &Slot, choices: Vec<u64>) -> Vec<u64> {
 }
 
 impl<'a> Knob<'a> {
-    /// Of each text's characters, one is taken.
+    /// Of each text's characters, one is taken: as often one at an end as any.
     pub fn all(tape: &'a Tape, rng: &mut Rng) -> Vec<Self> {
         let mut knobs = Vec::new();
         for slot in &tape.slots {
@@ -38,7 +38,9 @@ impl<'a> Knob<'a> {
                 }
                 SlotKind::Text(text) => {
                     add(Part::Length(text), text.chars().count() as i128);
-                    if let Some((at, character)) = rng.choice(Vec::from_iter(text.char_indices())) {
+                    let ends = [text.char_indices().next(), text.char_indices().next_back()];
+                    let any = rng.choice(Vec::from_iter(text.char_indices()));
+                    if let Some((at, character)) = if rng.bool() { any } else { ends[rng.usize(..2)] } {
                         add(Part::Character(text, at..at + character.len_utf8()), u32::from(character).into());
                     }
                     for digits in text.split(|character: char| !character.is_ascii_digit()) {

@@ -1,5 +1,6 @@
 //! Running one case in a worker: screen it, learn from its feedback, and judge and save it if it deserves that.
 
+use crate::aim::{Aimed, Sight};
 use crate::branches::Branches;
 use crate::feedback::{Comparison, Feedback};
 use crate::job::{Job, Report};
@@ -41,6 +42,7 @@ pub struct Lab<'a> {
     pub pending: VecDeque<Vec<u64>>,
     /// The latest cases that reached something new, of which the solver takes the last first.
     pub unstudied: Vec<Tape>,
+    pub aimed: Aimed,
     pub material: vary::Material,
     pub cases: u64,
     /// The sides differ on the case that is being judged.
@@ -52,10 +54,11 @@ impl<'a> Lab<'a> {
     pub fn new(explorer: Box<dyn Explorer + 'a>, job: &'a Job) -> Result<Self> {
         let side = |place: usize| {
             let mut feedback = Feedback::of(&job.sides[place])?;
-            feedback.update().map(|()| Side { place, feedback, novelty: Novelty::default() })
+            feedback.update()?;
+            Ok(Side { place, feedback, novelty: Novelty::new(Sight::new(&job.sides[place], &job.own_lines[place])?) })
         };
         let places = [HEAD].into_iter().chain((job.sides[0].path != job.sides[1].path).then_some(0));
-        let sides = places.map(side).collect::<std::io::Result<Vec<_>>>()?;
+        let sides = places.map(side).collect::<Result<Vec<_>>>()?;
         Ok(Self {
             counters: vec![0; MARKS + sides.iter().map(|side| side.feedback.counters().len()).sum::<usize>()],
             shelf: Shelf::new(Store::at(&job.store), &job.suite, Branches::of(&job.sides[HEAD])?),
@@ -67,6 +70,7 @@ impl<'a> Lab<'a> {
             recent: vec![0; RECENT],
             pending: VecDeque::new(),
             unstudied: Vec::new(),
+            aimed: Aimed::default(),
             cases: 0,
             unjudged: false,
             report: Report::default(),
@@ -105,7 +109,7 @@ impl<'a> Lab<'a> {
         std::mem::replace(&mut self.recent[(digest >> 32) as usize % RECENT], digest) == digest
     }
 
-    fn screen(&mut self) -> Result<(Screening, News)> {
+    fn screen(&mut self, tape: Option<&Tape>) -> Result<(Screening, News)> {
         let screening = self.explorer.screen()?;
         self.counters.fill(0);
         let ((marks, mut rest), mut all) = (self.counters.split_at_mut(MARKS), News::default());
@@ -116,6 +120,9 @@ impl<'a> Lab<'a> {
                 own.copy_from_slice(feedback.counters());
                 let news = novelty.learn(feedback, |mark| marks[((mark >> 32) as usize + *place) % MARKS] = 1);
                 self.report.branches.extend(news.branches.iter().filter(|_| *place == HEAD));
+                if let Some(tape) = tape.filter(|_| screening.survived == [true; 2] && !screening.is_slow) {
+                    news.changed.iter().for_each(|site| self.aimed.offer((*place, *site), tape));
+                }
                 all.branches.extend(news.branches);
                 (all.has_hit, all.is_nearer) = (all.has_hit || news.has_hit, all.is_nearer || news.is_nearer);
             }
@@ -129,7 +136,7 @@ impl<'a> Lab<'a> {
         self.report.searched += 1;
         self.guarded(|lab| {
             let started = Instant::now();
-            let (screening, news) = lab.screen()?;
+            let (screening, news) = lab.screen(Some(tape))?;
             let is_sound = screening.survived == [true; 2] && (!screening.is_slow || !news.branches.is_empty());
             if is_sound && !screening.is_slow && news.is_notable() && lab.unstudied.len() < MOST_UNSTUDIED {
                 lab.unstudied.push(tape.clone());
@@ -170,7 +177,7 @@ impl<'a> Lab<'a> {
     /// make most cases look alike.
     fn measure(&mut self, saved: &Saved) -> Result<(Screening, Vec<usize>)> {
         self.explorer.give(&saved.entry.case)?;
-        let (screening, _) = self.screen()?;
+        let (screening, _) = self.screen(None)?;
         let branches = screening.survived[HEAD].then(|| {
             self.shelf.hold(&self.sides[0].feedback);
             self.shelf.own_branches(&self.sides[0].feedback)

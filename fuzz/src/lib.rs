@@ -4,6 +4,7 @@
 //! bytes of a generator's choices. The subject runs in probes, which tell what it ran and compared through shared
 //! memory, so its crashes cost the worker nothing. What the workers find is shrunk and confirmed by the suite's usual run.
 
+mod aim;
 mod branches;
 mod campaign;
 mod driver;
@@ -18,6 +19,7 @@ mod triage;
 mod vary;
 mod worker;
 
+pub use aim::OwnLines;
 pub use branches::BRANCHES;
 pub use campaign::{CPU_SECONDS, Campaign};
 pub use feedback::Feedback;

@@ -107,7 +107,11 @@ fn root(
         }
     }
     let flipped = comparison.miss.map(|[left, right]| knob.value ^ i128::from(left ^ right));
-    let guesses = wrapped_root(points, comparison.bits).into_iter().chain(flipped);
+    // An operand that is small may be a remainder.
+    let widest = comparison.miss.map_or(0, |[left, right]| left | right);
+    let narrow = [8, 16].into_iter().find(|bits| *bits < comparison.bits && widest >> bits == 0);
+    let guesses =
+        [comparison.bits].into_iter().chain(narrow).filter_map(|bits| wrapped_root(points, bits)).chain(flipped);
     guesses.filter(|guess| !knob.is_real() && knob.nearest(*guess) == *guess).find(|guess| gap_at(*guess) == Some(0))
 }
 
@@ -177,12 +181,13 @@ mod tests {
 
     #[test]
     fn computed_operands_are_met_in_a_few_hundred_cases() {
-        let subjects: [fn(&Case) -> [u32; 2]; 9] = [
+        let subjects: [fn(&Case) -> [u32; 2]; 10] = [
             |case| [case.0.wrapping_mul(7).wrapping_add(3), 21_731],
             |case| [0xdead_beef, case.0.wrapping_mul(2_654_435_761)],
             |case| [case.0.wrapping_mul(40_503 << 4), 0x1234_5670],
             |case| [case.0.wrapping_mul(2_246_822_519) >> 3, 0x0123_4567],
             |case| [case.0.wrapping_mul(2_246_822_519) & !7, 0x1234_5678],
+            |case| [case.0.wrapping_mul(29) % 256, 5],
             |case| [case.0 ^ 0x5bd1_e995, 0x1234_5678],
             |case| [(case.1 * 1000.0) as u32, 731],
             |case| [case.2.len() as u32 * 3, 111],
@@ -194,7 +199,7 @@ mod tests {
             let (mut toy, mut rng) = (Toy(subject, Vec::new()), Rng::with_seed(1));
             (0..10).for_each(|_| _ = study(&mut toy, &generate(&[]).1, &mut rng));
             assert!(toy.1.iter().map(subject).any(|[left, right]| left == right), "subject {number}");
-            assert!(toy.1.len() < 400 && toy.1.iter().any(|case| case.2 == "secret"));
+            assert!(toy.1.len() < 500 && toy.1.iter().any(|case| case.2 == "secret"));
         }
     }
 }

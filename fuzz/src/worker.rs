@@ -168,12 +168,14 @@ impl Target for Worker {
     }
 
     fn vary(&mut self, input: &[u8]) -> Vec<u8> {
-        let parent = self.draw(input).unwrap_or_default();
+        let mut rng = self.rng.fork();
+        let aimed = rng.bool().then(|| self.lab().aimed.pick(&mut rng)).flatten();
+        let is_aimed = aimed.is_some();
+        let parent = aimed.or_else(|| self.draw(input)).unwrap_or_default();
         let cases = self.lab().cases;
         if cases >= OPENING_CASES && self.solver_cases * SOLVED_ONE_IN < cases - OPENING_CASES {
-            let mut rng = self.rng.fork();
             // Behind a condition that was just met lies the next one.
-            let fresh = self.lab().unstudied.pop();
+            let fresh = (!is_aimed).then(|| self.lab().unstudied.pop()).flatten();
             solve::study(self.lab(), fresh.as_ref().unwrap_or(&parent), &mut rng);
             self.solver_cases += self.lab().cases - cases;
         }

@@ -1,9 +1,10 @@
 //! What changed between the trees, and how much of it the suites examined.
 
 use crate::sides::{Resolved, Tree};
-use crate::traced_reach::Reach;
+use crate::traced_reach::{Reach, own_lines};
 use crate::{acceptance, corpus};
 use pinproof_core::c_tokens::are_same_code;
+use pinproof_fuzz::OwnLines;
 use pinproof_scratch::build::{Executable, is_c_family};
 use pinproof_scratch::{Cache, Manifest};
 use regex::Regex;
@@ -140,10 +141,25 @@ impl<'a> Change<'a> {
             && code().all(keeps_its_code)
     }
 
-    /// The numbers in the changed lines of the files that these probes examine.
+    fn examined<'b>(&'b self, probes: &'b [Executable; 2]) -> impl Iterator<Item = &'b String> {
+        self.in_subject.iter().filter(|path| probes.iter().any(|probe| probe.examined.contains(*path)))
+    }
+
+    /// The changed lines of base and of head, in the files that these probes examine.
+    pub fn own_lines(&self, probes: &[Executable; 2], cache: &Cache) -> [OwnLines; 2] {
+        [0, 1].map(|side| {
+            let lines = |path: &String| {
+                let mut texts = self.texts(path, cache);
+                texts.swap(side, 1);
+                (path.clone(), own_lines(&texts))
+            };
+            self.examined(probes).map(lines).collect()
+        })
+    }
+
+    /// The numbers in those lines.
     pub fn constants(&self, probes: &[Executable; 2], cache: &Cache) -> Vec<f64> {
-        let is_examined = |path: &&String| probes.iter().any(|probe| probe.examined.contains(*path));
-        numbers_that_differ(self.in_subject.iter().filter(is_examined).map(|path| self.texts(path, cache)))
+        numbers_that_differ(self.examined(probes).map(|path| self.texts(path, cache)))
     }
 
     /// The same for the files of a project's suite.

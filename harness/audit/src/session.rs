@@ -73,6 +73,9 @@ impl Session<'_> {
                 Some(suite) => change.constants_in(self.trees, |path| suite.script.definition.is_about(path), cache),
                 None => change.constants(&sides, cache),
             };
+            if let Some(campaign) = &mut campaign {
+                campaign.own_lines = change.own_lines(&sides, cache);
+            }
             let plan = Plan {
                 sides: &sides,
                 single_tree: request.is_single(),

@@ -15,6 +15,13 @@ enum Edit {
     RemovalBefore(u32, [Option<u32>; 2]),
 }
 
+impl Edit {
+    fn number(self) -> u32 {
+        let (Self::Line(number) | Self::GapBefore(number) | Self::RemovalBefore(number, _)) = self;
+        number
+    }
+}
+
 pub struct ChangedLines(BTreeMap<String, Vec<(Edit, Line)>>);
 
 #[derive(Default)]
@@ -75,16 +82,16 @@ impl ChangedLines {
             if missed.is_none() && (reach.has_run_some || lines.is_empty()) {
                 reach.examined.insert(file.clone());
             } else {
-                reach.missed.insert(
-                    file.clone(),
-                    missed.map(|(Edit::Line(number) | Edit::GapBefore(number) | Edit::RemovalBefore(number, _), _)| {
-                        *number
-                    }),
-                );
+                reach.missed.insert(file.clone(), missed.map(|(edit, _)| edit.number()));
             }
         }
         reach
     }
+}
+
+/// The lines of the second text that are new or changed, and those that follow a removal.
+pub fn own_lines(texts: &[String; 2]) -> BTreeSet<u32> {
+    edits(texts).into_iter().map(Edit::number).collect()
 }
 
 /// Each line that is not blank, without comments and spacing, and with its number.

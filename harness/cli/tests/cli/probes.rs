@@ -36,6 +36,8 @@ fn probes_compile_without_warnings() {
     ["include", "ggml/include", "ggml/src", "src", "common", "vendor"]
         .iter()
         .for_each(|folder| _ = compiler.arg("-isystem").arg(place.path("tree").join(folder)));
+    // For libFuzzer's header, which the byte-level peer uses.
+    compiler.arg("-idirafter").arg(format!("{}/include", place.shell("clang++ -print-resource-dir").trim()));
     let output = compiler.args(sources).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
