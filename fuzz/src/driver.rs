@@ -9,8 +9,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// Signals and limits are the worker's business. The comparisons that libFuzzer could see are only our own.
+/// It searches its list of rare features for each one that an input has, so few may count as rare.
 const FLAGS: &str = "-verbosity=0 -max_len=16384 -len_control=0 -mutate_depth=2 -cross_over=0 -reload=2 -use_cmp=0 \
-    -use_memmem=0 -entropic=1 -entropic_scale_per_exec_time=1 -timeout=0 -report_slow_units=86400 -rss_limit_mb=2048 \
+    -use_memmem=0 -entropic=1 -entropic_scale_per_exec_time=1 -entropic_feature_frequency_threshold=4 \
+    -timeout=0 -report_slow_units=86400 -rss_limit_mb=2048 \
     -handle_int=0 -handle_term=0 -handle_usr1=0 -handle_usr2=0 -handle_xfsz=0 -handle_segv=0 -handle_bus=0";
 
 pub trait Target {

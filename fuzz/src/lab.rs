@@ -113,7 +113,7 @@ impl<'a> Lab<'a> {
         let screening = self.explorer.screen()?;
         self.counters.fill(0);
         let ((marks, mut rest), mut all) = (self.counters.split_at_mut(MARKS), News::default());
-        for Side { place, feedback, novelty } in &mut self.sides {
+        for (number, Side { place, feedback, novelty }) in self.sides.iter_mut().enumerate() {
             let own = rest.split_off_mut(..feedback.counters().len()).expect("there is room for each side");
             if screening.survived[*place] {
                 feedback.update()?;
@@ -121,7 +121,7 @@ impl<'a> Lab<'a> {
                 let news = novelty.learn(feedback, |mark| marks[((mark >> 32) as usize + *place) % MARKS] = 1);
                 self.report.branches.extend(news.branches.iter().filter(|_| *place == HEAD));
                 if let Some(tape) = tape.filter(|_| screening.survived == [true; 2] && !screening.is_slow) {
-                    news.changed.iter().for_each(|site| self.aimed.offer((*place, *site), tape));
+                    news.changed.iter().for_each(|site| self.aimed.offer((number, *site), tape));
                 }
                 all.branches.extend(news.branches);
                 (all.has_hit, all.is_nearer) = (all.has_hit || news.has_hit, all.is_nearer || news.is_nearer);
@@ -232,6 +232,10 @@ impl Trials for Lab<'_> {
         }
         self.material.note(&observed);
         Some(observed)
+    }
+
+    fn is_changed(&self, (side, site): Target) -> bool {
+        self.sides[side].novelty.is_changed(site)
     }
 
     fn deserves_a_try(&mut self, (side, site): Target, rng: &mut fastrand::Rng) -> bool {

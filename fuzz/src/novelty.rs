@@ -77,6 +77,10 @@ impl Novelty {
         news
     }
 
+    pub fn is_changed(&self, site: u32) -> bool {
+        self.sites.get(&site).is_some_and(|site| site.zeal > 1)
+    }
+
     pub fn is_open(&self, comparison: &Comparison) -> bool {
         self.sites.get(&comparison.site).is_none_or(|site| site.zeal > 1 || site.hits < ENOUGH_HITS)
     }

@@ -29,6 +29,7 @@ pub trait Trials {
     /// Runs a case. `None` if it crashes or is slow.
     fn observe(&mut self, values: &[u64], with_words: bool) -> Option<Observed>;
     fn deserves_a_try(&mut self, target: Target, rng: &mut Rng) -> bool;
+    fn is_changed(&self, target: Target) -> bool;
 }
 
 impl Observed {
@@ -66,6 +67,7 @@ pub fn study(trials: &mut impl Trials, tape: &Tape, rng: &mut Rng) -> Option<()>
             Vec::from_iter(start.comparisons.keys().filter_map(|target| Some((*target, points(target)?))));
         targets.retain(|(_, [(_, before), (_, after)])| before != after && *before != 0 && *after != 0);
         rng.shuffle(&mut targets);
+        targets.sort_by_key(|(target, _)| !trials.is_changed(*target));
         let due = Vec::from_iter(
             targets.into_iter().filter(|(target, _)| trials.deserves_a_try(*target, rng)).take(TARGETS_PER_KNOB),
         );
@@ -176,6 +178,10 @@ mod tests {
 
         fn deserves_a_try(&mut self, _: Target, _: &mut Rng) -> bool {
             true
+        }
+
+        fn is_changed(&self, _: Target) -> bool {
+            false
         }
     }
 

@@ -8,10 +8,12 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
 #include <cmath>
 #include <csetjmp>
 #include <csignal>
 #include <cstdio>
+#include <memory>
 #include <unistd.h>
 
 #if !GRAMMAR
