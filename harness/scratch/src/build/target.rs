@@ -29,6 +29,8 @@ impl Project<'_> {
     /// Runs the steps that the subject's build takes before it compiles the target, such as embedding files. If one
     /// fails, the compiler will name what is missing, unless the recipe does without it.
     pub(super) fn generate_sources(&self, folder: &str, target: Target) -> Result<()> {
+        let plan = self.path()?.join(folder).join("build.ninja");
+        fs::write(&plan, without_waits_for_libraries(&fs::read_to_string(&plan).at(&plan)?)).at(&plan)?;
         let before_objects = format!("cmake_object_order_depends_target_{}", target.name);
         self.run(&["ninja", "-C", folder, "-j1", "-k0", &before_objects].map(String::from)).map(drop)
     }
@@ -43,4 +45,22 @@ impl Project<'_> {
         fs::set_permissions(&path, Permissions::from_mode(0o755)).at(&path)?;
         Ok(path)
     }
+}
+
+/// CMake orders a target's own steps after all that it links, so embedding a file would build the whole subject.
+fn without_waits_for_libraries(plan: &str) -> String {
+    let is_library = |name: &str| name.ends_with(".a") || name.ends_with(".so") || name.contains(".so.");
+    let line = |line: &str| match line.split_once(" || ").filter(|(step, _)| step.contains(": CUSTOM_COMMAND")) {
+        Some((step, waits)) => {
+            format!("{step} || {}\n", Vec::from_iter(waits.split(' ').filter(|name| !is_library(name))).join(" "))
+        }
+        None => format!("{line}\n"),
+    };
+    plan.lines().map(line).collect()
+}
+
+#[test]
+fn a_generated_file_waits_for_its_tools_and_for_no_library() {
+    let plan = "build a.hpp: CUSTOM_COMMAND a libb.so || bin/libc.so.0 tool libd.a\nbuild e: LINK f || libd.a\n";
+    assert_eq!(without_waits_for_libraries(plan), plan.replace("bin/libc.so.0 tool libd.a", "tool"));
 }
