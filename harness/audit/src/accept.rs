@@ -1,7 +1,8 @@
 //! `accept`: declare findings of the last run intended, and judge its evidence again without running.
 
 use crate::acceptance::{Acceptance, shown_by};
-use crate::output::{self, FindingFile, Output, Written};
+use crate::finding_file::{self, FindingFile};
+use crate::output::{Output, Written};
 use crate::{Context, Error, Result, stored};
 use pinproof_reports::{Evidence, SCHEMA_VERSION};
 use std::path::Path;
@@ -38,7 +39,7 @@ pub fn accept(context: &Context, findings: &[String], reason: &str, out: Option<
 
 fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
     if !Path::new(name).is_file() {
-        return Ok(output::find(evidence, name)?.id.clone());
+        return Ok(finding_file::find(evidence, name)?.id.clone());
     }
     let file: FindingFile = stored::read(Path::new(name), "a finding")?;
     let own = FindingFile::new(evidence, &file.finding);
@@ -51,7 +52,7 @@ fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
 }
 
 fn acceptance(evidence: &Evidence, id: &str, reason: &str) -> Result<Acceptance> {
-    let finding = output::find(evidence, id)?;
+    let finding = finding_file::find(evidence, id)?;
     let suite = evidence.suites.iter().find(|suite| suite.name == finding.suite);
     let input_hashes = suite.and_then(|suite| suite.input_hashes.clone());
     Ok(Acceptance {

@@ -1,6 +1,6 @@
 //! `bisect`: the commit behind a finding. It writes no refs and checks nothing out.
 
-use crate::output::FindingFile;
+use crate::finding_file::FindingFile;
 use crate::rerun::{self, Rerun};
 use crate::sides::{self, Resolved};
 use crate::{Context, Error, Result};

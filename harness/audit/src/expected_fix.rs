@@ -1,6 +1,7 @@
 //! `--expect-fixed`: a gate that passes only if the change ends a known finding.
 
-use crate::output::{self, FindingFile, Output};
+use crate::finding_file::{self, FindingFile};
+use crate::output::Output;
 use crate::rerun::Rerun;
 use crate::review::Review;
 use crate::since::Since;
@@ -20,7 +21,7 @@ impl ExpectedFix {
         }
         let within = |file: &Path| {
             let evidence = Output::read_evidence(file)?;
-            let finding = output::find(&evidence, name)?;
+            let finding = finding_file::find(&evidence, name)?;
             // A run that expected the same fix may show another fault under the id.
             let is_echo = evidence.asked.as_ref().is_some_and(|asked| asked.expect_fixed.contains(&finding.id));
             Ok::<_, Error>((Self(FindingFile::new(&evidence, finding)), is_echo))

@@ -12,6 +12,7 @@ mod command_lines;
 mod corpus;
 mod dry_run;
 mod expected_fix;
+mod finding_file;
 mod following;
 mod fork;
 mod fuzz;

@@ -1,6 +1,6 @@
 //! `replay`: run one finding's case again on both sides.
 
-use crate::output::FindingFile;
+use crate::finding_file::FindingFile;
 use crate::{Context, Error, Result, rerun};
 use pinproof_reports::{Class, Finding};
 use serde::Serialize;

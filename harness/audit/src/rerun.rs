@@ -1,7 +1,7 @@
 //! One finding's case, run again on any two trees.
 
+use crate::finding_file::FindingFile;
 use crate::inspecting::inspect;
-use crate::output::FindingFile;
 use crate::policy::{Local, Policy};
 use crate::probes::{Built, Failure, Probes};
 use crate::sides::{self, Resolved};

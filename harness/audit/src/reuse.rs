@@ -11,6 +11,7 @@ use pinproof_project::config::Definition;
 use pinproof_reports::{Class, GateStatus, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::{Toolchain, configuration_id};
 use pinproof_scratch::source::Snapshot;
+use pinproof_scratch::source::Source;
 use pinproof_scratch::{ContentId, Manifest};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -56,7 +57,7 @@ impl<'a> Shelf<'a> {
         let (request, own) = (review.request, review.context.project_suite(check).map(|suite| &suite.script));
         let is_elsewhere = request.platform.runner.is_some() || request.platform.device.is_some();
         let has_other_source =
-            own.is_some_and(|own| own.definition.loader.as_ref().is_some_and(|source| !is_release(source)));
+            own.is_some_and(|own| own.definition.loader.as_ref().is_some_and(|source| !Source::names_release(source)));
         let is_partial = request.budget.time.is_some() || request.budget.shard.is_some();
         if request.is_single() || is_partial || is_elsewhere || has_other_source || check.is_timed() {
             return None;
@@ -160,9 +161,4 @@ impl<'a> Shelf<'a> {
 /// Acceptances and saved cases are in the key.
 fn project_files(side: &Snapshot) -> Manifest {
     side.files.filtered(|path| !path.starts_with(".pinproof/"))
-}
-
-/// Whether a source's name fixes its content.
-fn is_release(source: &str) -> bool {
-    ["pypi:", "crate:"].iter().any(|registry| source.starts_with(registry))
 }

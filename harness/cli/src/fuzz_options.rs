@@ -1,6 +1,6 @@
 //! The options of `fuzz`.
 
-use crate::options::{RunArguments, SplitArguments};
+use crate::run_options::{RunArguments, SplitArguments};
 use anyhow::{Result, ensure};
 use clap::Args;
 use pinproof_audit::{Audit, Selection, Trees};

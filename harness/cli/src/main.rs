@@ -6,6 +6,7 @@ mod dispatch;
 mod fuzz_options;
 mod options;
 mod progress;
+mod run_options;
 
 use answers::{Answer, verdict};
 use anyhow::{Context as _, Result};

@@ -90,37 +90,6 @@ impl Repository {
         Ok((index, untracked.split_terminator('\0').map(str::to_owned).collect()))
     }
 
-    /// Those of the blobs that the clone lacks.
-    pub(crate) fn lacking(&self, files: &Manifest) -> Result<Manifest> {
-        let blobs = files.0.iter().filter(|(_, entry)| entry.kind != Kind::Submodule);
-        let request: String = blobs.clone().map(|(_, entry)| format!("{}\n", entry.id)).collect();
-        let reply = self.run(&["cat-file", "--buffer", "--batch-check=%(objectname)"], request.as_bytes())?;
-        let is_missing = reply.split(|byte| *byte == b'\n').map(|line| line.ends_with(b" missing"));
-        Ok(blobs
-            .zip(is_missing)
-            .filter(|(_, is_missing)| *is_missing)
-            .map(|((path, entry), _)| (path.clone(), *entry))
-            .collect())
-    }
-
-    /// Copies blobs into the cache. Those that the clone lacks are passed over.
-    pub(crate) fn copy_blobs(&self, ids: &[ContentId], cache: &Cache) -> Result<()> {
-        for ids in ids.chunks(1000) {
-            let request: String = ids.iter().map(|id| format!("{id}\n")).collect();
-            let reply = self.run(&["cat-file", "--batch=%(objectsize)"], request.as_bytes())?;
-            let mut rest = &reply[..];
-            while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
-                let size = String::from_utf8_lossy(&rest[..end]).parse::<usize>();
-                rest = &rest[end + 1..];
-                if let Some((content, after)) = size.ok().and_then(|size| rest.split_at_checked(size)) {
-                    cache.store(content)?;
-                    rest = after.get(1..).unwrap_or_default();
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// A bare repository in the cache, and the lock to hold while writing to it.
     fn in_cache(key: ContentId, cache: &Cache) -> Result<(Self, File)> {
         let lock = cache.lock(&key)?;

@@ -32,13 +32,12 @@ const TARGETS: [(&str, &str); 6] = [
 
 pub fn briefly() {
     let (place, targets) = (Workplace::new(), format!("{TOP}/fuzz/targets"));
-    // So that the parsers' libraries are those that pinproof is built with.
-    std::fs::copy(format!("{TOP}/Cargo.lock"), format!("{targets}/Cargo.lock")).unwrap();
     let mut failed = Vec::new();
     for (name, script) in TARGETS {
         place.shell(&format!("top='{TOP}'; mkdir {name}; cd {name}; {script}"));
         let mut fuzz = Command::new("cargo");
         // Unoptimised: a short run would spend far longer on an optimised build than it gained.
+        fuzz.env("CARGO_PROFILE_DEV_DEBUG", "false");
         fuzz.args(["fuzz", "run", "--dev", "--sanitizer", "none", "--fuzz-dir", &targets, name]).arg(place.path(name));
         let output = fuzz.args(["--", &format!("-max_total_time={SECONDS}"), "-timeout=60"]).output().unwrap();
         let log = String::from_utf8_lossy(&output.stderr);

@@ -12,8 +12,7 @@ const BATCH: usize = 400;
 impl Snapshot {
     /// Whether it is an archive or comes from a registry, and so has no history.
     pub fn is_release(&self) -> bool {
-        matches!(self.outermost(), Origin::Archive(_))
-            || ["crate:", "pypi:"].iter().any(|kind| self.pinned.starts_with(kind))
+        matches!(self.outermost(), Origin::Archive(_)) || super::Source::names_release(&self.pinned)
     }
 
     /// The files that are the source's own: none of the subject's, and none of a submodule's.

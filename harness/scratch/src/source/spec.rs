@@ -26,6 +26,11 @@ pub enum Source {
 }
 
 impl Source {
+    /// Whether a `SRC` is a registry's, and so always gives the same.
+    pub fn names_release(text: &str) -> bool {
+        ["crate:", "pypi:"].iter().any(|kind| text.starts_with(kind))
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         if let Some(release) = text.strip_prefix("pypi:") {
             return release.parse().map(Self::Pypi);
