@@ -1,6 +1,6 @@
 //! What this machine lacks is never taken for a fact about the subject.
 
-use crate::support::{GGML, Workplace};
+use crate::support::{GGML, Workplace, example};
 use pinproof_reports::Verdict;
 
 const REPORTS: [&str; 2] = ["pinproof-out/audit/evidence.json", "pinproof-out/audit/report.md"];
@@ -54,12 +54,9 @@ fn a_report_that_cannot_be_written_leaves_no_verdict() {
 #[test]
 fn damaged_builds_are_made_again_by_two_runs_at_once() {
     let place = Workplace::with_empty_cache();
-    let example = crate::support::example("rust");
-    let audit = |out| {
-        format!(
-            "audit --base {example}/before --head {example}/after --config {example}/audit/pinproof.toml --out {out}"
-        )
-    };
+    place.shell(&format!("cp -R '{}/.' .", example("rust")));
+    place.edit("after/src/lib.rs", "to_lowercase()", "to_ascii_lowercase()");
+    let audit = |out| format!("audit --base before --head after --config audit/pinproof.toml --out {out}");
     let ids = |out| {
         let evidence = place.evidence(&audit(out));
         assert_eq!(evidence.verdict, Verdict::Blocked);
