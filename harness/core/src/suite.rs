@@ -135,6 +135,12 @@ pub trait Suite: Sync {
     /// How many simpler cases to try for a finding whose case is this large, in bytes of JSON plus obscurity.
     fn shrink_attempts(&self, size: usize) -> usize;
 
+    /// Whether a sound side may differ from itself in this way. That is no sign of instability, which would excuse
+    /// base and blame head.
+    fn may_vary(&self, _: &Signature) -> bool {
+        false
+    }
+
     /// How hard the case is to read, beyond its length. A finding shows its lightest case.
     fn obscurity(&self, case: &Self::Case) -> usize;
 

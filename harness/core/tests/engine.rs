@@ -9,6 +9,8 @@ use pinproof_scratch::{Cache, Manifest};
 use std::time::Duration;
 
 const DOUBLE: &str = "return 2 * n;";
+/// Of results with the highest bit set.
+const NOISE: &str = "noise";
 
 struct Toy(&'static str);
 
@@ -66,12 +68,10 @@ impl Suite for Toy {
         let replies = sides.ask(&self.screen(case))?;
         let [base, head] = replies.each_ref().map(|reply| reply.ending.describe());
         let observe = |reply: &Reply| Observation::new(format!("{:?}", reply.payload), "");
-        let difference = Difference::new(
-            Signature::new("value", "toy", &base, &head),
-            Class::Changed,
-            *case,
-            replies.each_ref().map(observe),
-        );
+        let is_noise = replies.iter().any(|reply| reply.payload.last() == Some(&0x80));
+        let (check, class) = if is_noise { (NOISE, Class::Benign) } else { ("value", Class::Changed) };
+        let difference =
+            Difference::new(Signature::new(check, "toy", &base, &head), class, *case, replies.each_ref().map(observe));
         Ok(Examination::of((!replies[0].same_as(&replies[1])).then_some(difference).into_iter().collect()))
     }
 
@@ -81,6 +81,10 @@ impl Suite for Toy {
 
     fn shrink_attempts(&self, _: usize) -> usize {
         200
+    }
+
+    fn may_vary(&self, signature: &Signature) -> bool {
+        signature.check == NOISE
     }
 
     fn obscurity(&self, _: &u32) -> usize {
@@ -157,6 +161,12 @@ fn a_side_that_does_not_repeat_itself_is_unstable() {
     let in_base = run(random, DOUBLE);
     assert!(in_base.findings[0].class == Class::Unstable && !in_base.findings[0].blocks(false));
     assert!(in_base.failure.unwrap().contains("does not repeat"));
+}
+
+#[test]
+fn what_may_vary_is_not_unstable() {
+    let findings = run(DOUBLE, "return n > 50 ? 1u << 31 | getpid() : 2 * n;").findings;
+    assert!(matches!(&findings[..], [only] if only.class == Class::Benign), "{findings:#?}");
 }
 
 #[test]

@@ -125,7 +125,9 @@ impl<'a, S: Suite> Bench<'a, S> {
         for _ in 0..STABILITY_TRIES {
             let (base, head) = (&mut self.today[side], &mut self.twins[side]);
             base.restart(true).and(head.restart(true))?;
-            if examine(self.suite, case, Sides::new([base, head], None))?.sides_differ() {
+            let mut examination = examine(self.suite, case, Sides::new([base, head], None))?;
+            examination.differences.retain(|difference| !self.suite.may_vary(&difference.signature));
+            if examination.sides_differ() {
                 return Ok(true);
             }
         }

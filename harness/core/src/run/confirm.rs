@@ -100,7 +100,7 @@ impl<S: Suite> Run<'_, S> {
         let first = &candidates[0].difference;
         let is_hang = first.is_hang();
         // What both sides get wrong decides nothing, so it is not worth a long wait or a test of stability.
-        let matters = class != Class::Preexisting;
+        let matters = class != Class::Preexisting && !self.suite.may_vary(&first.signature);
         let mut unstable_in_base = 0;
         for with_batch in [false, true] {
             for example in candidates {

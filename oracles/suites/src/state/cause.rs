@@ -8,6 +8,8 @@ use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_llama::models::Family;
 use pinproof_reports::{Class, Observation, Signature};
 
+pub const SAVED_BYTES: &str = "saved bytes";
+
 /// The kinds of step that a fault is put down to. The later ones mostly set the scene, and count only by themselves.
 const CAUSES: [&str; 14] = [
     TRUNCATED,
@@ -42,7 +44,7 @@ pub fn locate(case: &Case, contrast: Contrast, sides: &mut Sides) -> Result<Diff
     let (check, site) = match &contrast.topic {
         Topic::Setting(name) => ("context", name.clone()),
         Topic::SavedSize { is_whole } => ("saved size", scope(*is_whole).into()),
-        Topic::SavedBytes => ("saved bytes", "any state".into()),
+        Topic::SavedBytes => (SAVED_BYTES, "any state".into()),
         Topic::Rounding => ("rounding", "logits".into()),
         Topic::Logits | Topic::Answers | Topic::Rules => return attribute(case, contrast, sides),
     };

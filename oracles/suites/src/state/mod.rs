@@ -14,7 +14,7 @@ use pinproof_core::probe::{Probe, Reply, Request};
 use pinproof_core::{Choices, Conclusion, Examination, Hints, Result, Sides, Suite};
 use pinproof_llama::ProbeBuild;
 use pinproof_llama::models::{Family, Model};
-use pinproof_reports::Class;
+use pinproof_reports::{Class, Signature};
 use pinproof_scratch::build::{Project, Recipe, Toolchain};
 use pinproof_scratch::source::SubjectTree;
 use std::collections::BTreeMap;
@@ -154,6 +154,11 @@ impl Suite for State {
     /// A case comes narrowed, and a common finding's smallest one is often as short as it can be.
     fn shrink_attempts(&self, size: usize) -> usize {
         (size.saturating_sub(THREE_PLAIN_STEPS) / 3).min(60)
+    }
+
+    /// Some revisions save logits that were never written.
+    fn may_vary(&self, signature: &Signature) -> bool {
+        signature.check == cause::SAVED_BYTES
     }
 
     fn obscurity(&self, case: &Case) -> usize {
