@@ -9,7 +9,7 @@ use crate::shelf::{Shelf, is_worth_saving};
 use crate::solve::{Observed, Target, Trials};
 use crate::triage::Triage;
 use crate::vary;
-use pinproof_core::{Choices, Error, Explorer, Result, Screening, Tape};
+use pinproof_core::{Choices, Error, Explorer, Lead, Result, Screening, Tape};
 use pinproof_corpora::{Entry, Purpose, Saved, Store};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -152,9 +152,7 @@ impl<'a> Lab<'a> {
                 None => lab.explorer.pass_over(),
                 Some(reason) => {
                     let started = Instant::now();
-                    lab.unjudged = screening.differs;
-                    lab.judge()?;
-                    lab.unjudged = false;
+                    lab.judge(&screening)?;
                     lab.triage.charge(reason, started.elapsed());
                 }
             }
@@ -162,9 +160,15 @@ impl<'a> Lab<'a> {
         })?
     }
 
+    /// If this fails or panics on a case where the sides differ, `guarded` is left to know.
+    fn leads(&mut self, screening: &Screening) -> Result<Vec<Lead>> {
+        self.unjudged = screening.differs;
+        self.explorer.judge().inspect(|_| self.unjudged = false)
+    }
+
     /// What blocks is saved at once, since the run may be killed before it is shrunk.
-    fn judge(&mut self) -> Result<()> {
-        for lead in self.explorer.judge()? {
+    fn judge(&mut self, screening: &Screening) -> Result<()> {
+        for lead in self.leads(screening)? {
             if lead.class.blocks(self.exact) && is_worth_saving(&lead.difference.signature) {
                 self.shelf
                     .save(Purpose::Regression, &Entry { case: lead.difference.case, choices: Some(lead.choices) });
@@ -190,8 +194,7 @@ impl<'a> Lab<'a> {
         self.guarded(|lab| {
             let (screening, _) = lab.measure(saved)?;
             if saved.purpose == Purpose::Regression || screening.differs || screening.survived != [true; 2] {
-                lab.unjudged = screening.differs;
-                return lab.explorer.judge().map(|_| lab.unjudged = false);
+                return lab.leads(&screening).map(drop);
             }
             lab.explorer.pass_over();
             Ok(())

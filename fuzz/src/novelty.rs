@@ -20,7 +20,7 @@ pub struct Novelty {
 }
 
 struct Site {
-    zeal: u32,
+    is_changed: bool,
     hits: u32,
     tries: u32,
     /// The least distance of its operands so far: in the bits of their difference, and in bits that differ.
@@ -57,10 +57,10 @@ impl Novelty {
         let mut news = News { branches: feedback.taken().filter(is_new).collect(), ..News::default() };
         for comparison in feedback.comparisons() {
             let site = self.sites.entry(comparison.site).or_insert_with(|| {
-                let zeal = if self.sight.is_changed(comparison.site) { ZEAL_FOR_A_CHANGE } else { 1 };
-                Site { zeal, hits: 0, tries: 0, nearest: [u32::MAX; 2] }
+                let is_changed = self.sight.is_changed(comparison.site);
+                Site { is_changed, hits: 0, tries: 0, nearest: [u32::MAX; 2] }
             });
-            news.changed.extend((site.zeal > 1).then_some(comparison.site));
+            news.changed.extend(site.is_changed.then_some(comparison.site));
             if comparison.was_equal {
                 news.has_hit |= site.hits == 0;
                 site.hits = site.hits.saturating_add(1);
@@ -78,17 +78,18 @@ impl Novelty {
     }
 
     pub fn is_changed(&self, site: u32) -> bool {
-        self.sites.get(&site).is_some_and(|site| site.zeal > 1)
+        self.sites.get(&site).is_some_and(|site| site.is_changed)
     }
 
     pub fn is_open(&self, comparison: &Comparison) -> bool {
-        self.sites.get(&comparison.site).is_none_or(|site| site.zeal > 1 || site.hits < ENOUGH_HITS)
+        self.sites.get(&comparison.site).is_none_or(|site| site.is_changed || site.hits < ENOUGH_HITS)
     }
 
     /// Whether to work on a comparison now. Most that were never equal cannot be, so each try makes the next rarer.
     pub fn deserves_a_try(&mut self, site: u32, rng: &mut fastrand::Rng) -> bool {
         let Some(site) = self.sites.get_mut(&site) else { return false };
-        let is_due = rng.u32(..PATIENCE.saturating_add(site.tries / site.zeal)) < PATIENCE;
+        let zeal = if site.is_changed { ZEAL_FOR_A_CHANGE } else { 1 };
+        let is_due = rng.u32(..PATIENCE.saturating_add(site.tries / zeal)) < PATIENCE;
         site.tries += u32::from(is_due);
         is_due
     }

@@ -205,7 +205,7 @@ mod tests {
             let (mut toy, mut rng) = (Toy(subject, Vec::new()), Rng::with_seed(1));
             (0..10).for_each(|_| _ = study(&mut toy, &generate(&[]).1, &mut rng));
             assert!(toy.1.iter().map(subject).any(|[left, right]| left == right), "subject {number}");
-            assert!(toy.1.len() < 500 && toy.1.iter().any(|case| case.2 == "secret"));
+            assert!(toy.1.len() < 400 && toy.1.iter().any(|case| case.2 == "secret"));
         }
     }
 }
