@@ -5,10 +5,11 @@ use super::judge::{Found, Symptom, has_broken_text, keeps_to_masks};
 use super::script::{ROOT, Script, Step, shown_token};
 use super::trace::{LOADS, REFUSES, Trace};
 use crate::grammar::gbnf::{Construct, Gbnf, lexemes};
-
 use pinproof_core::probe::Ending;
 use pinproof_core::{Difference, Result, Sides, narrow};
 use pinproof_reports::{Class, Observation, Signature};
+use std::cmp::Reverse;
+use std::ops::Range;
 
 pub fn attribute(mut found: Found, sides: &mut Sides) -> Result<Difference<Script>> {
     let class = found.class();
@@ -151,9 +152,13 @@ fn smaller_grammars(text: &str) -> Vec<String> {
             }
         }
     }
-    cuts.sort_by_key(|cut| std::cmp::Reverse(cut.len()));
-    cuts.retain(|cut| {
-        !words[cut.clone()].iter().any(|word| word.starts_with("::=")) || cut.start == 0 || is(cut.start - 1, &["\n"])
-    });
-    cuts.into_iter().take(MOST).map(|cut| [&words[..cut.start], &words[cut.end..]].concat().concat()).collect()
+    cuts.sort_by_key(|cut| Reverse(cut.len()));
+    let keeps_rules_whole = |cut: &Range<usize>| {
+        cut.start == 0 || is(cut.start - 1, &["\n"]) || !words[cut.clone()].iter().any(|word| word.starts_with("::="))
+    };
+    cuts.into_iter()
+        .filter(keeps_rules_whole)
+        .take(MOST)
+        .map(|cut| [&words[..cut.start], &words[cut.end..]].concat().concat())
+        .collect()
 }

@@ -4,7 +4,9 @@
 //! own, and a difference that slid there would hide behind it.
 
 use super::json_text::Part;
+use rustc_hash::FxHashSet;
 use serde_json::Value;
+use std::ptr;
 
 const IN_PLACE: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
@@ -109,15 +111,11 @@ fn standalone(inner: &Value, root: &Value) -> Value {
 
 /// The schemas that apply to the same instance as `schema` does.
 fn in_place<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
-    let mut found = vec![schema];
+    let (mut found, mut seen) = (vec![schema], FxHashSet::from_iter([ptr::from_ref(schema)]));
     let mut next = 0;
-    while let Some(schema) = found.get(next) {
+    while let Some(&schema) = found.get(next) {
         let listed = IN_PLACE.into_iter().flat_map(|keyword| schema[keyword].as_array().into_iter().flatten());
-        let new: Vec<&Value> = listed
-            .chain(target(schema, root))
-            .filter(|new| !found.iter().any(|old| std::ptr::eq(*old, *new)))
-            .collect();
-        found.extend(new);
+        found.extend(listed.chain(target(schema, root)).filter(|new| seen.insert(ptr::from_ref(*new))));
         next += 1;
     }
     found
@@ -126,7 +124,7 @@ fn in_place<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
 /// Whether references lead back to a schema without passing into a part of the instance, which JSON Schema forbids.
 pub fn refers_to_itself(root: &Value) -> bool {
     let loops = |schema: &Value| {
-        target(schema, root).is_some_and(|next| in_place(next, root).into_iter().any(|back| std::ptr::eq(back, schema)))
+        target(schema, root).is_some_and(|next| in_place(next, root).into_iter().any(|back| ptr::eq(back, schema)))
     };
     root.to_string().contains("\"$ref\"") && all_pointers(root).iter().filter_map(|at| root.pointer(at)).any(loops)
 }

@@ -2,7 +2,7 @@
 
 use crate::grammar::gbnf::{Gbnf, Sentences};
 use jsonschema::{Draft, Validator};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 /// Invalid texts to try for each keyword, since a side may refuse some of them.
@@ -57,13 +57,17 @@ impl Reference {
         let sentences = Sentences::new(grammar);
         let mut counts = vec![1, 2];
         collect_limits(schema, &mut counts);
+        // Every open repetition is tried at every count, and a large schema repeats its limits.
+        let mut distinct = FxHashSet::default();
+        counts.retain(|count| distinct.insert(*count));
         let mut texts = [sentences.through_each_choice(), sentences.at_bounds(&counts)].concat();
         texts.sort_by_key(String::len);
-        let (mut seen, mut keywords) = (FxHashSet::default(), Vec::new());
+        let (mut seen, mut by_keyword) = (FxHashSet::default(), FxHashMap::<_, usize>::default());
         texts.retain(|text| match seen.insert(pinproof_core::digest(text)).then(|| self.judge(text)) {
             Some(Validity::Invalid(keyword)) => {
-                keywords.push(keyword.clone());
-                keywords.iter().filter(|other| **other == keyword).count() <= SUSPECTS_PER_KEYWORD
+                let count = by_keyword.entry(keyword).or_default();
+                *count += 1;
+                *count <= SUSPECTS_PER_KEYWORD
             }
             _ => false,
         });
