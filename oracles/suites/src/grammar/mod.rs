@@ -3,6 +3,7 @@
 mod engine;
 pub mod gbnf;
 mod inputs;
+mod quote;
 mod request;
 mod schema;
 
@@ -149,11 +150,4 @@ fn wrapped<T>(examination: Examination<T>, wrap: fn(T) -> Case) -> Examination<C
         measurement,
         errors,
     }
-}
-
-/// A text in quotes, with long runs of one character counted: `'a×2002'`.
-fn quoted(text: &str) -> String {
-    let chars: Vec<char> = text.chars().collect();
-    let run = |run: &[char]| if run.len() > 8 { format!("{}×{}", run[0], run.len()) } else { run.iter().collect() };
-    format!("'{}'", pinproof_reports::text::line(&chars.chunk_by(PartialEq::eq).map(run).collect::<String>(), 120))
 }

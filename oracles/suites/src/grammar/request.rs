@@ -2,7 +2,8 @@
 
 use super::engine::Script;
 use borsh::{BorshDeserialize, BorshSerialize};
-use pinproof_core::probe::Request;
+use pinproof_core::probe::{Reply, Request};
+use pinproof_core::{Result, Sides};
 use pinproof_llama::vocabulary::{self, Token};
 use serde_json::Value;
 use std::time::Duration;
@@ -67,6 +68,12 @@ impl Mask {
     pub fn allows(&self, token: Token) -> bool {
         self.0.get(token.id() as usize / 8).is_some_and(|byte| byte >> (token.id() % 8) & 1 == 1)
     }
+}
+
+/// Base's reply and head's, as `read` makes them. `None` if a limit keeps the sides from being compared.
+pub fn ask_both<T>(request: &Request, sides: &mut Sides, read: fn(Reply) -> Result<T>) -> Result<Option<[T; 2]>> {
+    let [base, head] = sides.ask(request)?;
+    Ok(if base.is_comparable_with(&head) { Some([read(base)?, read(head)?]) } else { None })
 }
 
 fn request(job: Job, cpu_limit: Duration) -> Request {

@@ -1,6 +1,6 @@
 //! An engine case: a grammar, and what to do with it. The field order is the wire format.
 
-use crate::grammar::quoted;
+use crate::grammar::quote::quoted;
 use borsh::BorshSerialize;
 use pinproof_llama::vocabulary::Token;
 use serde::{Deserialize, Serialize};

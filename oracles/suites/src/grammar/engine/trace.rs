@@ -36,10 +36,8 @@ impl Trace {
         Ok(Self { is_parsed, events, ending: reply.ending })
     }
 
-    /// `None` if a limit keeps the sides from being compared.
     pub fn of_both(script: &Script, every_mask: bool, sides: &mut Sides) -> Result<Option<[Self; 2]>> {
-        let [base, head] = sides.ask(&request::run(script, every_mask))?;
-        Ok(if base.is_comparable_with(&head) { Some([Self::read(base)?, Self::read(head)?]) } else { None })
+        request::ask_both(&request::run(script, every_mask), sides, Self::read)
     }
 
     /// How building the grammar went.

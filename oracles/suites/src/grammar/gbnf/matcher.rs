@@ -20,6 +20,16 @@ struct Frame {
     below: FrameId,
 }
 
+/// A frame, and what is known of it together with those below it.
+#[derive(Clone, Copy)]
+struct Stack {
+    top: Frame,
+    /// The length of the shortest way to finish it.
+    shortest: u32,
+    /// A digest of it without the optional counts.
+    context: u64,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Task {
     Enter(NodeId, FrameId),
@@ -51,8 +61,7 @@ impl State {
 
 pub struct Matcher<'a> {
     pub(super) grammar: &'a Gbnf,
-    /// Each frame, the length of the shortest way to finish it, and a digest of its stack without the optional counts.
-    frames: Vec<(Frame, u32, u64)>,
+    stacks: Vec<Stack>,
     ids: FxHashMap<Frame, FrameId>,
     seen: FxHashSet<Task>,
     tasks: Vec<Task>,
@@ -61,10 +70,10 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(grammar: &'a Gbnf) -> Self {
-        let done = (Frame { node: grammar.root, progress: 0, below: DONE }, 0, 0);
+        let done = Stack { top: Frame { node: grammar.root, progress: 0, below: DONE }, shortest: 0, context: 0 };
         Self {
             grammar,
-            frames: vec![done],
+            stacks: vec![done],
             ids: FxHashMap::default(),
             seen: FxHashSet::default(),
             tasks: Vec::new(),
@@ -117,21 +126,22 @@ impl<'a> Matcher<'a> {
         state
             .threads
             .iter()
-            .fold(state.place(), |sum, (node, frame)| sum.wrapping_add(digest(&(node, self.frames[*frame].2))))
+            .fold(state.place(), |sum, (node, frame)| sum.wrapping_add(digest(&(node, self.stacks[*frame].context))))
     }
 
     /// The shortest text that completes a state.
     pub(super) fn completion(&self, state: &State, sentences: &Sentences) -> Option<String> {
         let mut text = String::new();
         if !state.is_complete {
-            let length =
-                |(node, frame): &&(NodeId, FrameId)| self.grammar.shortest[*node].saturating_add(self.frames[*frame].1);
+            let length = |(node, frame): &&(NodeId, FrameId)| {
+                self.grammar.shortest[*node].saturating_add(self.stacks[*frame].shortest)
+            };
             let &(terminal, mut frame) = state.threads.iter().min_by_key(length)?;
             sentences.write(terminal, 1, &mut text)?;
             while frame != DONE {
-                self.rest_of(self.frames[frame].0)
+                self.rest_of(self.stacks[frame].top)
                     .try_for_each(|(node, times)| sentences.write(node, times, &mut text))?;
-                frame = self.frames[frame].0.below;
+                frame = self.stacks[frame].top.below;
             }
         }
         Some(text)
@@ -150,19 +160,16 @@ impl<'a> Matcher<'a> {
         if let Some(id) = self.ids.get(&frame) {
             return *id;
         }
-        let (_, below_length, below_context) = self.frames[frame.below];
+        let below = self.stacks[frame.below];
         let lengths = self.rest_of(frame).map(|(node, times)| self.grammar.shortest[node].saturating_mul(times));
         let place = match self.grammar.nodes[frame.node] {
             Node::Repeat { min, .. } => frame.progress.min(min),
             _ => frame.progress,
         };
-        self.frames.push((
-            frame,
-            lengths.fold(below_length, u32::saturating_add),
-            digest(&(frame.node, place, below_context)),
-        ));
-        self.ids.insert(frame, self.frames.len() - 1);
-        self.frames.len() - 1
+        let shortest = lengths.fold(below.shortest, u32::saturating_add);
+        self.stacks.push(Stack { top: frame, shortest, context: digest(&(frame.node, place, below.context)) });
+        self.ids.insert(frame, self.stacks.len() - 1);
+        self.stacks.len() - 1
     }
 
     /// Runs the tasks until each waits at a terminal.
@@ -179,7 +186,7 @@ impl<'a> Matcher<'a> {
                     state.is_complete = true;
                     continue;
                 }
-                Task::Resume(frame) => self.frames[frame].0,
+                Task::Resume(frame) => self.stacks[frame].top,
                 Task::Enter(node, below) => Frame { node, progress: 0, below },
             };
             let Frame { node, progress, below } = frame;

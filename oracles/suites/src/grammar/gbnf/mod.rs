@@ -1,13 +1,16 @@
 //! Our own reading of GBNF. It finds strings worth trying and says what a grammar means; whether a
 //! side accepts a string is always asked of that side.
 
+mod lengths;
+mod lexemes;
 mod matcher;
 mod parse;
 mod sentences;
 mod witness;
 
+pub use lexemes::lexemes;
 pub use matcher::{Matcher, State};
-pub use parse::{Malformed, lexemes};
+pub use parse::Malformed;
 pub use sentences::Sentences;
 pub use witness::disagreements;
 

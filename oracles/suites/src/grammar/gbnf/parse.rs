@@ -1,10 +1,9 @@
 //! Reading GBNF text.
 
-use super::{CharSet, Construct, ENDLESS, Gbnf, Node, NodeId};
-use regex::Regex;
+use super::lengths::{longest_leftmost_path, shortest_lengths};
+use super::{CharSet, Construct, Gbnf, Node, NodeId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 /// Past this we have no opinion, rather than risk our own stack.
 const MAX_DEPTH: usize = 400;
@@ -24,17 +23,6 @@ impl Malformed {
 }
 
 type Parsed<T> = Result<T, Malformed>;
-
-/// The words of a text, each with the blanks after it. Joined, they give the text back, well-formed or not.
-pub fn lexemes(text: &str) -> Vec<&str> {
-    static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?s)(?:"(?:\\.|[^"\\])*"|!?<[^>\s]*>|\[(?:\\.|[^\]\\])*\]|\{[^}\n]*\}|#[^\r\n]*|::=|[\w-]+|.)[ \t]*"#,
-        )
-        .expect("a valid pattern")
-    });
-    LEXEME.find_iter(text).map(|found| found.as_str()).collect()
-}
 
 struct Parser<'a> {
     rest: &'a str,
@@ -270,47 +258,4 @@ impl<'a> Parser<'a> {
         self.skip_blanks(depth > 0);
         (!digits.is_empty()).then(|| digits.parse().unwrap_or(u32::MAX))
     }
-}
-
-fn shortest_lengths(nodes: &[Node]) -> Vec<u32> {
-    let (mut lengths, mut has_changed) = (vec![ENDLESS; nodes.len()], true);
-    while std::mem::take(&mut has_changed) {
-        for (id, node) in nodes.iter().enumerate() {
-            let parts = node.children().iter().map(|child| lengths[*child]);
-            let length = match node {
-                Node::Chars(set) => set.example().map_or(ENDLESS, |_| 1),
-                Node::Tokens(_) => ENDLESS,
-                Node::Sequence(_) | Node::Rule(_) => parts.fold(0, u32::saturating_add),
-                Node::Choice(_) => parts.min().unwrap_or(ENDLESS),
-                Node::Repeat { item, min, .. } => lengths[*item].saturating_mul(*min),
-            };
-            has_changed |= length != std::mem::replace(&mut lengths[id], length);
-        }
-    }
-    lengths
-}
-
-/// How many nodes can be entered before any input is read. `None` if there is no end to them.
-fn longest_leftmost_path(nodes: &[Node], shortest: &[u32]) -> Option<usize> {
-    let leftmost = |id: NodeId| match &nodes[id] {
-        Node::Sequence(items) => {
-            &items[..items.iter().position(|item| shortest[*item] > 0).map_or(items.len(), |at| at + 1)]
-        }
-        Node::Repeat { max: Some(0), .. } => &[],
-        node => node.children(),
-    };
-    // Peel off, layer by layer, the nodes that nothing enters. A cycle is what remains.
-    let mut entered_by = vec![0usize; nodes.len()];
-    (0..nodes.len()).flat_map(leftmost).for_each(|child| entered_by[*child] += 1);
-    let mut layer: Vec<NodeId> = (0..nodes.len()).filter(|id| entered_by[*id] == 0).collect();
-    let (mut layers, mut peeled) = (0, 0);
-    while !layer.is_empty() {
-        (layers, peeled) = (layers + 1, peeled + layer.len());
-        let is_freed = |child: &NodeId| {
-            entered_by[*child] -= 1;
-            entered_by[*child] == 0
-        };
-        layer = layer.into_iter().flat_map(leftmost).copied().filter(is_freed).collect();
-    }
-    (peeled == nodes.len()).then_some(layers)
 }

@@ -52,10 +52,8 @@ impl Conversion {
         Self::read(probe.ask(&request::convert(schema, texts))?)
     }
 
-    /// `None` if a limit keeps the sides from being compared.
     pub fn of_both(schema: &Value, texts: &[&str], sides: &mut Sides) -> Result<Option<[Self; 2]>> {
-        let [base, head] = sides.ask(&request::convert(schema, texts))?;
-        Ok(if base.is_comparable_with(&head) { Some([Self::read(base)?, Self::read(head)?]) } else { None })
+        request::ask_both(&request::convert(schema, texts), sides, Self::read)
     }
 
     fn read(reply: Reply) -> Result<Self> {

@@ -1,62 +1,26 @@
 //! JSON Schema to GBNF, compared in stages: conversion outcome, text, parse outcome, language.
 
+mod case;
 mod conversion;
 mod generate;
 mod json_text;
 mod language;
-mod malformed;
 mod outcome;
-mod pattern;
 mod simplify;
-mod steered;
+mod site;
+mod structure;
 pub mod types;
 mod validity;
+mod witness;
 
+pub use case::{Instance, SchemaCase};
 pub use generate::{generate, of_many_types};
-pub use simplify::obscurity;
+pub use site::obscurity;
 
-use super::quoted;
 use conversion::{Conversion, Kind};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Examination, Result, Sides};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::fmt;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SchemaCase {
-    pub schema: Value,
-    /// The one text to compare the grammars on. Without it, texts are searched for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub witness: Option<String>,
-    /// Texts that came with the schema.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub instances: Vec<Instance>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Instance {
-    pub text: String,
-    /// What the instance's author says of it.
-    pub valid: Option<bool>,
-}
-
-impl SchemaCase {
-    pub fn of(schema: Value) -> Self {
-        Self { schema, witness: None, instances: Vec::new() }
-    }
-
-    fn on(schema: Value, witness: String) -> Self {
-        Self { witness: Some(witness), ..Self::of(schema) }
-    }
-}
-
-impl fmt::Display for SchemaCase {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}", pinproof_reports::text::line(&self.schema.to_string(), 200))?;
-        self.witness.iter().try_for_each(|witness| write!(formatter, " on {}", quoted(witness)))
-    }
-}
 
 pub fn examine(case: &SchemaCase, sides: &mut Sides) -> Result<Examination<SchemaCase>> {
     let Some(conversions) = Conversion::of_both(&case.schema, &[], sides)? else {

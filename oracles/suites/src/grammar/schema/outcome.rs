@@ -2,9 +2,9 @@
 
 use super::conversion::{Conversion, Kind};
 use super::validity::{Reference, Validity};
-use super::{SchemaCase, simplify};
+use super::{SchemaCase, simplify, site};
 use crate::grammar::gbnf::{Construct, Gbnf, Malformed};
-use crate::grammar::{Script, engine, quoted};
+use crate::grammar::{engine, quote::quoted};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Difference, Result, Sides, digest, narrow};
 use pinproof_reports::{Class, Observation, Signature};
@@ -28,8 +28,7 @@ pub fn examine(schema: &Value, conversions: [Conversion; 2], sides: &mut Sides) 
 fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Sides) -> Result<Difference<SchemaCase>> {
     let kinds_of = |conversions: &[Conversion; 2]| conversions.each_ref().map(|conversion| conversion.kind.clone());
     let was_valid = Reference::new(schema).schema_is_valid();
-    let simpler = |schema: &Value| [simplify::parts(schema), simplify::edits(schema)].concat();
-    let schema = narrow(schema.clone(), simpler, |candidate| {
+    let schema = narrow(schema.clone(), simplify::simpler, |candidate| {
         let again = Conversion::of_both(&candidate, &[], sides)?
             .filter(|again| has_same_failure(&kinds_of(&conversions), &kinds_of(again)));
         // A step may mend an invalid schema, but must not break a valid one and so find another cause.
@@ -61,8 +60,8 @@ fn attributed(schema: &Value, mut conversions: [Conversion; 2], sides: &mut Side
             "an invalid schema".into()
         }
         _ if conversions.iter().any(has_unusable_repetition) => "a repetition that the engine refuses".into(),
-        _ if simplify::has_fractional_count(&schema) => "a count written with a fraction".into(),
-        _ => simplify::site(&schema),
+        _ if site::has_fractional_count(&schema) => "a count written with a fraction".into(),
+        _ => site::site(&schema),
     };
     let class = if kinds[0] == kinds[1] { Class::Preexisting } else { Class::of_difference(judged[0].0, judged[1].0) };
     let own = Signature::new("conversion", &site, &kinds[0].describe(), &kinds[1].describe());
@@ -90,7 +89,7 @@ fn of_the_engine(conversions: &[Conversion; 2], sides: &mut Sides) -> Result<Opt
     let Some(failed) = conversions.iter().find(|side| are_converted && side.kind != Kind::Works) else {
         return Ok(None);
     };
-    let differences = engine::examine(&Script::of(failed.grammar.clone(), Vec::new()), sides)?.differences;
+    let differences = engine::examine(&engine::Script::of(failed.grammar.clone(), Vec::new()), sides)?.differences;
     let expected = conversions.each_ref().map(|side| match &side.kind {
         Kind::Works => engine::LOADS.into(),
         Kind::DoesNotParse => engine::REFUSES.into(),

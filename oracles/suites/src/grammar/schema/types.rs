@@ -1,6 +1,6 @@
 //! Which types of value a tree says that a schema admits. Chat formats read a tool call's arguments by the answer.
 
-use super::simplify;
+use super::{simplify, site};
 use crate::grammar::request::{self, Record};
 use pinproof_core::probe::Reply;
 use pinproof_core::{Difference, Examination, Result, Sides, narrow};
@@ -40,10 +40,8 @@ impl Answer {
         Ok(Self { summary: format!("admits [{}]", names.join(", ")), is_given: true, is_fatal })
     }
 
-    /// `None` if a limit keeps the sides from being compared.
     fn of_both(schema: &Value, sides: &mut Sides) -> Result<Option<[Self; 2]>> {
-        let [base, head] = sides.ask(&request::types(schema))?;
-        Ok(if base.is_comparable_with(&head) { Some([Self::read(base)?, Self::read(head)?]) } else { None })
+        request::ask_both(&request::types(schema), sides, Self::read)
     }
 
     fn kind(&self) -> &str {
@@ -56,15 +54,14 @@ pub fn examine(case: &TypesCase, sides: &mut Sides) -> Result<Examination<TypesC
     if answers[0] == answers[1] {
         return Ok(Examination { is_refused: !answers[0].is_given, ..Examination::of(Vec::new()) });
     }
-    let simpler = |schema: &Value| [simplify::parts(schema), simplify::edits(schema)].concat();
-    let schema = narrow(case.types_of.clone(), simpler, |candidate| {
+    let schema = narrow(case.types_of.clone(), simplify::simpler, |candidate| {
         let again = Answer::of_both(&candidate, sides)?
             .filter(|again| again[0] != again[1] && (0..2).all(|side| again[side].kind() == answers[side].kind()));
         Ok(again.map(|again| answers = again).map(|()| candidate))
     })?;
     // Conversion reads schemas in the same way, and names the keyword that a side stops at.
     let is_answered = answers.iter().all(|answer| answer.is_given);
-    let site = if is_answered { simplify::site(&schema) } else { "reading a schema".into() };
+    let site = if is_answered { site::site(&schema) } else { "reading a schema".into() };
     Ok(Examination::of(vec![Difference::new(
         Signature::new("value types", &site, answers[0].kind(), answers[1].kind()),
         Class::of_difference(answers[0].is_fatal, answers[1].is_fatal),

@@ -1,5 +1,6 @@
 //! The reference: what the `jsonschema` crate says of a schema and of texts.
 
+use super::{json_text, structure};
 use crate::grammar::gbnf::{Gbnf, Sentences};
 use jsonschema::{Draft, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +29,7 @@ pub struct Reference(Option<Validator>);
 impl Reference {
     /// Converters take any draft, so a schema counts under the newest that it is valid in.
     pub fn new(schema: &Value) -> Self {
-        if super::simplify::refers_to_itself(schema) {
+        if structure::refers_to_itself(schema) {
             return Self(None);
         }
         let options = || jsonschema::options().should_validate_formats(true).offline();
@@ -47,7 +48,7 @@ impl Reference {
                 .validate(&instance)
                 .map_or_else(|error| Validity::Invalid(error.kind().keyword().into()), |()| Validity::Valid),
             // Huge exponents and lone surrogates are JSON that a `Value` cannot hold.
-            Err(_) if super::json_text::is_json(text) => Validity::Unknown,
+            Err(_) if json_text::is_json(text) => Validity::Unknown,
             Err(_) => Validity::Invalid("JSON syntax".into()),
         }
     }
