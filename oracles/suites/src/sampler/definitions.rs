@@ -74,7 +74,7 @@ struct Apply {
 
 impl Apply {
     fn follows(&self, stage: &Stage, output: &Candidates, history: impl FnOnce() -> Vec<i32>) -> bool {
-        let logits = self.descending();
+        let logits = sorted_logits(&self.before);
         let (all, top) = (logits.len(), logits[0]);
         let at_least = |floor: f64| logits.iter().filter(|logit| **logit >= floor).count();
         let slack = SLACK * (1.0 + top.abs().max(logits[all - 1].abs()));
@@ -149,16 +149,12 @@ impl Apply {
         }
     }
 
-    fn descending(&self) -> Vec<f64> {
-        sorted_logits(&self.before)
-    }
-
     /// The best few survive unchanged: a number within `bounds`, raised to `min_keep` and to 1.
     fn keeps_best(&self, bounds: [usize; 2], min_keep: u32) -> bool {
         let [fewest, most] = bounds.map(|bound| bound.max(min_keep as usize).clamp(1, self.before.len()));
         (fewest..=most).contains(&self.after.len())
             && self.keeps_logits()
-            && sorted_logits(&self.after) == self.descending()[..self.after.len()]
+            && sorted_logits(&self.after) == sorted_logits(&self.before)[..self.after.len()]
     }
 
     fn keeps_logits(&self) -> bool {

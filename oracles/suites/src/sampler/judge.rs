@@ -3,10 +3,11 @@
 use super::candidates::{Aspect, Candidates};
 use super::case::{Case, Logits, Pipeline, Step};
 use super::definitions;
-use super::trace::{Answers, ApplyKey, Call, ON_BACKEND, Operation, StepNumber, Stop, Trace, stage_of};
+use super::observed::{Observed, Output, Property};
+use super::trace::{Call, ON_BACKEND, Operation, StepNumber, Stop, Trace, stage_of};
 use pinproof_core::{Difference, digest};
 use pinproof_reports::{Class, Observation, Signature};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The site of what the `common` sampler does outside its stages.
 pub const COMMON: &str = "common";
@@ -17,84 +18,6 @@ const OFFLOADING: &str = "stages on the backend";
 /// The check whose answers are only wording.
 const NAMES: &str = "names";
 const RETURNS: &str = "returns";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Property {
-    Clone,
-    Copy,
-    Reset,
-}
-
-impl Property {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Clone => "a clone continues alike",
-            Self::Copy => "a copy continues alike",
-            Self::Reset => "a reset repeats",
-        }
-    }
-}
-
-/// One side's trace, and the traces of the variants that it must agree with.
-pub struct Observed<'a> {
-    trace: &'a Trace,
-    applies: Applies<'a>,
-    variants: Vec<(Property, &'a Trace, Applies<'a>)>,
-    pub answers: Answers,
-}
-
-/// Each apply's place among the calls, and its output.
-type Applies<'a> = HashMap<ApplyKey<'a>, (usize, &'a Candidates)>;
-
-/// One output of one side, and the rule that it breaks.
-struct Output<'a> {
-    candidates: &'a Candidates,
-    property: Option<Property>,
-    definition: Option<definitions::Broken>,
-}
-
-impl<'a> Observed<'a> {
-    pub fn new(trace: &'a Trace, variants: &'a [(Property, Trace)]) -> Self {
-        let entry = |(key, place, output)| (key, (place, output));
-        // A stage answers for its state only while it gets the same calls in both runs.
-        let in_step = |variant: &'a Trace| {
-            let start = variant.applies().next().map_or(0, |(key, ..)| key.0);
-            let pairs = variant.applies().zip(trace.applies().skip_while(|(key, ..)| key.0 < start));
-            pairs.take_while(|(ours, theirs)| ours.0 == theirs.0).map(|(ours, _)| entry(ours)).collect()
-        };
-        let variants = variants.iter().map(|(property, variant)| (*property, variant, in_step(variant))).collect();
-        Self { trace, applies: trace.applies().map(entry).collect(), variants, answers: Answers::default() }
-    }
-
-    fn apply(&self, case: &Case, key: &ApplyKey) -> Option<Output<'a>> {
-        let (place, candidates) = *self.applies.get(key)?;
-        let Call { label, operation: Operation::Apply { input, .. }, .. } = &self.trace.calls[place] else {
-            return None;
-        };
-        let broken =
-            self.variants.iter().find(|(.., applies)| applies.get(key).is_some_and(|(_, other)| *other != candidates));
-        let offloaded = label.strip_prefix(ON_BACKEND);
-        let definition = stage_of(&case.pipeline, offloaded.unwrap_or(label)).and_then(|stage| match offloaded {
-            Some(_) => definitions::check_on_backend(stage, input, candidates),
-            None => definitions::check(stage, input, candidates, || self.trace.history(place)),
-        });
-        Some(Output { candidates, property: broken.map(|(property, ..)| *property), definition })
-    }
-
-    fn result(&self, place: usize) -> Output<'a> {
-        let (step, candidates) = &self.trace.results[place];
-        let disagrees =
-            |variant: &Trace| variant.results.iter().any(|(other, result)| other == step && result != candidates);
-        let broken = self.variants.iter().find(|(_, variant, _)| disagrees(variant));
-        Output { candidates, property: broken.map(|(property, ..)| *property), definition: None }
-    }
-}
-
-impl Output<'_> {
-    fn broken_rule(&self) -> Option<&'static str> {
-        self.property.map(Property::name).or(self.definition.map(definitions::Broken::name))
-    }
-}
 
 struct Judgement<'a> {
     case: &'a Case,
@@ -126,13 +49,7 @@ pub fn judge(case: &Case, sides: [Observed; 2]) -> Vec<Difference<Case>> {
     if parted.is_none() {
         judgement.stops(&sides);
     }
-    if let [Some(base), Some(head)] = [sides[0].answers.seed, sides[1].answers.seed]
-        && base != head
-    {
-        let signature = judgement.signature("seed in use", &judgement.site(None));
-        let observations = [base, head].map(|seed| Observation::new(format!("seed {seed}"), ""));
-        judgement.differences.push(Difference::new(signature, Class::Changed, case.clone(), observations));
-    }
+    judgement.seeds(&sides);
     judgement.facts(&sides);
     judgement.defaults(traces);
     judgement.differences
@@ -301,12 +218,8 @@ impl Judgement<'_> {
             (true, _) => return,
             (false, _) => {
                 // A side that goes on where the other stops still has to be right.
-                let errs = |side: &Observed| {
-                    let mut there =
-                        side.applies.keys().filter(|key| key.0 >= first.step && first.label.as_deref() == Some(key.1));
-                    there.any(|key| side.apply(self.case, key).is_some_and(|output| output.definition.is_some()))
-                };
-                Class::of_difference(is_fatal[0] || errs(&sides[0]), is_fatal[1] || errs(&sides[1]))
+                let [base, head] = [0, 1].map(|side| is_fatal[side] || sides[side].errs_from(self.case, first));
+                Class::of_difference(base, head)
             }
         };
         let site = misuse.unwrap_or_else(|| self.site(first.label.as_deref()));
@@ -317,6 +230,16 @@ impl Judgement<'_> {
             self.case.clone(),
             kinds.map(|kind| Observation::new(kind, "")),
         ));
+    }
+
+    fn seeds(&mut self, sides: &[Observed; 2]) {
+        if let [Some(base), Some(head)] = sides.each_ref().map(|side| side.answers.seed)
+            && base != head
+        {
+            let signature = self.signature("seed in use", &self.site(None));
+            let observations = [base, head].map(|seed| Observation::new(format!("seed {seed}"), ""));
+            self.differences.push(Difference::new(signature, Class::Changed, self.case.clone(), observations));
+        }
     }
 
     /// They come from runs that nothing keeps in step, so any other difference may explain them.

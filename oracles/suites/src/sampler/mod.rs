@@ -3,15 +3,14 @@
 mod candidates;
 pub mod case;
 mod definitions;
-pub mod generate;
-mod histories;
+mod generate;
 mod judge;
 mod misuse;
-mod offloaded;
+mod observed;
 mod options;
 mod real;
 mod run;
-mod stages;
+mod title;
 mod trace;
 
 pub use misuse::Misuse;

@@ -4,7 +4,8 @@
 //! the baseline gave it, and a difference lands on the one stage that made it.
 
 use super::case::{Case, Pipeline, Stage, Step};
-use super::judge::{self, COMMON, Observed, Property};
+use super::judge::{self, COMMON};
+use super::observed::{Observed, Property};
 use super::trace::{self, Forced, Trace};
 use pinproof_core::probe::Probe;
 use pinproof_core::{Difference, Examination, Result, Sides, narrow};

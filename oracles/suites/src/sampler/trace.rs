@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::case::{Case, Pipeline, Stage};
 use borsh::{BorshDeserialize, BorshSerialize};
 use pinproof_core::Result;
-use pinproof_core::probe::{Probe, Reply, Request};
+use pinproof_core::probe::{Ending, Probe, Reply, Request};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -111,7 +111,9 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
             Event::GraphCall => within = Some(format!("{ON_BACKEND}graph")),
             Event::Leave => (running, within) = (None, None),
             Event::Output(output) => {
-                running.take().into_iter().for_each(|call| calls[call].output = Some(output.clone()))
+                if let Some(call) = running.take() {
+                    calls[call].output = Some(output);
+                }
             }
             Event::Result(result) => results.push((step, result)),
             Event::Seed(_) | Event::Digest(_) | Event::Fact(..) => {}
@@ -121,7 +123,7 @@ pub fn record(probe: &mut Probe, case: &Case, forced: &[Forced]) -> Result<Trace
         }
     }
     let how = if is_refused { "refuses".into() } else { reply.ending.describe() };
-    let has_stopped = is_refused || reply.ending != pinproof_core::probe::Ending::Returned;
+    let has_stopped = is_refused || reply.ending != Ending::Returned;
     let stop = has_stopped.then(|| Stop { step, label: running.map(|call| calls[call].label.clone()).or(within), how });
     Ok(Trace { reply, calls, results, defaults, stop, is_void })
 }

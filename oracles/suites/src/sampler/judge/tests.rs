@@ -3,6 +3,7 @@ use crate::sampler::Real;
 use crate::sampler::candidates::Candidate;
 use crate::sampler::case::Stage;
 use crate::sampler::misuse::Misuse;
+use crate::sampler::trace::Answers;
 use pinproof_core::probe::{Ending, Reply};
 
 /// Of two candidates, `A` picks the best and `B` the other. `R` is `A` but for rounding, and `N` picks nothing.

@@ -1,8 +1,8 @@
 //! Generating a case whose chain is attached to a context.
 
-use super::case::{Case, Device, Logits, Pipeline, Stage, Step};
 use super::histories::history;
 use super::stages::Parameters;
+use crate::sampler::case::{Case, Device, Logits, Pipeline, Stage, Step};
 use pinproof_core::{Choices, Hints};
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,6 @@
 //! Generating the tokens that a pipeline is given to accept.
 
-use super::case::Stage;
+use crate::sampler::case::Stage;
 use pinproof_core::Choices;
 use pinproof_llama::vocabulary::Token;
 

@@ -1,11 +1,16 @@
 //! The generator of sampler cases.
 
-use super::case::{Case, Logits, Options, Pipeline, Shape, Stage, Step};
-use super::histories::{history, history_for};
-use super::stages::Parameters;
-use super::{Misuse, Real, offloaded};
+mod histories;
+mod offloaded;
+mod options;
+mod stages;
+
+use super::case::{Case, Logits, Pipeline, Shape, Stage, Step};
+use super::{Misuse, Real};
+use histories::{history, history_for};
 use pinproof_core::{Choices, Hints};
 use pinproof_llama::vocabulary::{self, Token};
+use stages::Parameters;
 
 /// Past this many candidates a case gets few steps, because its trace holds every list.
 const MANY_CANDIDATES: u32 = 1000;
@@ -107,7 +112,7 @@ fn pipeline(choices: &mut Choices, parameters: &Parameters) -> Pipeline {
         3 => Pipeline::Wrapped(stages(choices, 95)),
         4 if parameters.hints.has("common") => {
             let whole = Parameters { candidates: vocabulary::SIZE as u32, ..*parameters };
-            Pipeline::Common(Box::new(Options::generate(choices, &whole)))
+            Pipeline::Common(Box::new(options::generate(choices, &whole)))
         }
         5 => Pipeline::Alone(Stage::Null),
         _ => Pipeline::Chain(stages(choices, 80)),

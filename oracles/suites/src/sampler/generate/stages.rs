@@ -1,7 +1,7 @@
 //! Generating one stage and its parameters.
 
-use super::Real;
-use super::case::Stage;
+use crate::sampler::Real;
+use crate::sampler::case::Stage;
 use pinproof_core::{Choices, Hints};
 use pinproof_llama::vocabulary;
 
