@@ -9,6 +9,7 @@ use std::fmt;
 pub const THREADS: [u32; 6] = [1, 2, 3, 4, 8, 24];
 pub const F32: &str = "f32";
 pub const F16: &str = "f16";
+pub const BF16: &str = "bf16";
 const INDEX: &str = "i32";
 pub const WIDE_INDEX: &str = "i64";
 
@@ -30,7 +31,7 @@ pub struct Case {
 
 /// Also of a type of single elements that the reference does not know, such as an 8-bit float.
 pub fn is_quantised(element: &str) -> bool {
-    ![F32, F16, "bf16", INDEX, WIDE_INDEX].contains(&element)
+    ![F32, F16, BF16, INDEX, WIDE_INDEX].contains(&element)
 }
 
 fn all_threads() -> Vec<u32> {

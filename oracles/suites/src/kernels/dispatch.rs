@@ -182,8 +182,8 @@ fn measure(entry: &mut Object, op: Op, evidence: &Evidence, suite: Option<&Suite
         (false, true) => "blocked",
         (false, false) => "needs-runtime-smoke",
     };
-    let mut fields =
-        json!({ "status": status, "runtimeReady": objections.is_empty() }).as_object().cloned().unwrap_or_default();
+    let mut fields = Object::new();
+    merge(&mut fields, json!({ "status": status, "runtimeReady": objections.is_empty() }));
     if let Some(measured) = measured {
         merge(
             &mut fields,

@@ -23,7 +23,9 @@ pub fn read(content: &[u8]) -> Result<Vec<Case>, String> {
     let (cases, mut names) = (cases.map_err(|cause| format!("not a list of kernel cases: {cause}"))?, HashMap::new());
     for (case, number) in cases.iter().zip(1..) {
         let own = names.entry(case.op.name()).or_insert_with(|| names_of(case.op.name()));
-        flaw(case, own).map_or(Ok(()), |flaw| Err(format!("case {number}: {flaw}")))?;
+        if let Some(flaw) = flaw(case, own) {
+            return Err(format!("case {number}: {flaw}"));
+        }
     }
     if cases.is_empty() { Err("it holds no case".into()) } else { Ok(cases) }
 }

@@ -16,6 +16,7 @@ const ACCURACY_FLOOR: f64 = 1.0 / 4096.0;
 const HALF_UNIT: f64 = 1.0 / 2048.0;
 const VALUES_SHOWN: usize = 8;
 pub const SUPPORT: &str = "support";
+pub const FORMAT: &str = "format";
 
 /// A difference that does not have its case and site yet.
 pub struct Contrast {
@@ -79,8 +80,8 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
     let [base, head] = reports;
     // A side that fails before it can show a property has not mended it.
     let is_spoiled = |report| {
-        let earlier = if property == Property::Threads { &Property::ALL[..3] } else { &Property::ALL[..1] };
-        earlier.iter().any(|other| *other != Property::Memory && other.fault(case, report).is_some())
+        let breaks = |earlier: Property| earlier.fault(case, report).is_some();
+        breaks(Property::Finishes) || (property == Property::Threads && breaks(Property::Reference))
     };
     let class = match &faults {
         [None, None] => return None,
@@ -125,7 +126,7 @@ fn unequal_outputs(
     let [base, head] = reports;
     let Some(((inputs, before), (head_inputs, _))) = base.first().zip(head.first()) else { return Ok(None) };
     if inputs.decoded_by_subject != head_inputs.decoded_by_subject {
-        return Ok(Some(Contrast::of_kinds("format", Class::Changed, ["decodes it one way", "decodes it another"])));
+        return Ok(Some(Contrast::of_kinds(FORMAT, Class::Changed, ["decodes it one way", "decodes it another"])));
     }
     if inputs.outputs != head_inputs.outputs {
         let sizes = [inputs, head_inputs].map(|inputs| ("one size", format!("{} outputs", inputs.outputs)));

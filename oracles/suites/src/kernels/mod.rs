@@ -111,7 +111,7 @@ impl Suite for Kernels {
     }
 
     fn rehearsal(&self, case: &Case) -> Request {
-        let threads = case.threads.iter().copied().take(2).skip(usize::from(case.threads.len() > 1)).collect();
+        let threads = Vec::from_iter(case.threads.get(1).or(case.threads.first()).copied());
         report::request(&Case { threads, ..case.clone() }, Asked::Nothing)
     }
 

@@ -21,7 +21,7 @@ const fn family(generate: fn(&mut Draft), weight: u32, names: &'static [&'static
 }
 
 #[rustfmt::skip]
-pub const FAMILIES: &[Family] = &[
+const FAMILIES: &[Family] = &[
     family(attention::flash, 340, &[FLASH_ATTENTION.0]),
     family(attention::packed, 20, &[QJL_SCORE.0, FUSED_ATTENTION.0, "attn_score_tbq", "attn_score_polar", "attn_score_polar_preht"]),
     family(matrix::product, 220, &["mul_mat"]),

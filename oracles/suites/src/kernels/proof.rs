@@ -21,7 +21,7 @@ const SUBJECT_DECODED: &str = "decoded by the subject";
 const NEAR_BOUND: &str = "error above half the bound";
 
 /// Why a run's outputs prove nothing, if they do not.
-pub fn emptiness(report: &Report) -> Option<&'static str> {
+fn emptiness(report: &Report) -> Option<&'static str> {
     match report.first().filter(|_| report.outcome == Outcome::Runs) {
         None => Some(NOT_RUN),
         Some((_, first)) if first.not_zero == 0 => Some(ALL_ZERO),

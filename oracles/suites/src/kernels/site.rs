@@ -2,7 +2,7 @@
 
 use super::case::{Case, F16, F32, Fill, Layout, Operand};
 use super::faults::{BITS_DEPEND_ON_THREADS, Property};
-use super::judge::{Contrast, SUPPORT, contrasts};
+use super::judge::{Contrast, FORMAT, SUPPORT, contrasts};
 use super::ops::FLASH_ATTENTION;
 use super::report::{Asked, Outcome, Report, request};
 use pinproof_core::probe::Ending;
@@ -46,7 +46,7 @@ pub fn locate(contrast: Contrast, case: &Case, reports: &[Report; 2], sides: &mu
 fn broad_site(contrast: &Contrast, case: &Case) -> String {
     let op = case.op.name();
     let quantised = || case.operands.iter().filter(|operand| operand.is_quantised());
-    if contrast.check == "format" {
+    if contrast.check == FORMAT {
         return quantised().map(|operand| operand.element.as_str()).collect::<Vec<_>>().join(" or ");
     }
     // Upstream's bits depend on the threads in one of its paths, which must not hide the same in another.

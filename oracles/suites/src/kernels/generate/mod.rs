@@ -7,7 +7,7 @@ pub mod pointwise;
 pub mod recurrent;
 pub mod rows;
 
-use super::case::{Case, F16, F32, Fill, Layout, Operand, THREADS, is_quantised};
+use super::case::{BF16, Case, F16, F32, Fill, Layout, Operand, THREADS, is_quantised};
 use super::ops::{Family, Op};
 use pinproof_core::{Choices, Hints};
 
@@ -60,7 +60,7 @@ impl Element<'_> {
 
 const SINGLE: Element = Element { name: F32, block: 1 };
 const HALF: Element = Element { name: F16, block: 1 };
-const BRAIN: Element = Element { name: "bf16", block: 1 };
+const BRAIN: Element = Element { name: BF16, block: 1 };
 
 pub struct Draft<'a, 'b> {
     choices: &'a mut Choices<'b>,

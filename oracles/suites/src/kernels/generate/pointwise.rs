@@ -1,7 +1,7 @@
 //! Cases of ops that work element by element.
 
 use super::Draft;
-use crate::kernels::case::{F16, F32, Fill, Layout, Operand};
+use crate::kernels::case::{BF16, F16, F32, Fill, Layout, Operand};
 
 fn arguments(draft: &mut Draft) -> Fill {
     if draft.choices.chance(12) { Fill::Extreme } else { Fill::Wide }
@@ -61,8 +61,7 @@ pub fn gated(draft: &mut Draft) {
 
 pub fn binary(draft: &mut Draft) {
     let shape = draft.shape(1);
-    let elements =
-        draft.choices.pick(&[[F32, F32], [F32, F32], [F16, F16], [F16, F32], ["bf16", "bf16"], ["bf16", F32]]);
+    let elements = draft.choices.pick(&[[F32, F32], [F32, F32], [F16, F16], [F16, F32], [BF16, BF16], [BF16, F32]]);
     let repeated = shape.map(|extent| draft.whole_or_one(extent));
     let (a_layout, b_layout) = (draft.row_layout(25), draft.row_layout(25));
     let fill = if draft.op() == "div" { Fill::Negative } else { Fill::Normal };
