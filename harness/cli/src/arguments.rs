@@ -200,7 +200,6 @@ impl CacheCommand {
 mod tests {
     use super::*;
     use clap::CommandFactory;
-    use std::fs;
 
     fn commands_in(text: &str) -> Vec<Vec<String>> {
         let text = text.replace("\\\n", " ");
@@ -211,30 +210,14 @@ mod tests {
             .collect()
     }
 
-    fn assert_accepted(commands: &[Vec<String>]) {
-        commands.iter().for_each(|words| {
-            _ = Arguments::try_parse_from(words).unwrap_or_else(|error| panic!("{words:?}: {error}"))
-        });
-    }
-
     #[test]
     fn each_command_has_examples_that_it_accepts() {
         for command in Arguments::command().get_subcommands() {
             let examples = commands_in(&command.get_after_help().map(ToString::to_string).unwrap_or_default());
             assert!(examples.iter().any(|words| words[1] == command.get_name()), "{}", command.get_name());
-            assert_accepted(&examples);
+            for words in examples {
+                Arguments::try_parse_from(&words).unwrap_or_else(|error| panic!("{words:?}: {error}"));
+            }
         }
-    }
-
-    #[test]
-    fn the_commands_of_the_manual_are_accepted() {
-        let top = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let pages =
-            fs::read_dir(top.join("docs")).unwrap().map(|page| page.unwrap().path()).chain([top.join("README.md")]);
-        let text: String = pages.map(|page| fs::read_to_string(page).unwrap()).collect();
-        let blocks = text.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next());
-        let commands = Vec::from_iter(blocks.flat_map(commands_in));
-        assert!(commands.len() > 50);
-        assert_accepted(&commands);
     }
 }

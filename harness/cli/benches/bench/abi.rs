@@ -1,6 +1,7 @@
 //! `abi` beside building both trees' libraries with debug information and running abidiff.
 
-use crate::speed::{configure, seconds};
+use crate::cost::seconds;
+use crate::speed::configure;
 use crate::support::{NEW, OLD, Workplace, shared_cache};
 use regex::Regex;
 use serde::{Deserialize, Serialize};

@@ -79,7 +79,7 @@ pub fn hour() {
     let mut run = place.command(&command).stdout(Stdio::null()).spawn().unwrap();
     let mut memory = Vec::new();
     while run.try_wait().unwrap().is_none() {
-        memory.push(crate::speed::resident_kib(&run.id().to_string()) / 1024);
+        memory.push(crate::cost::resident_kib(&run.id().to_string()) / 1024);
         std::thread::sleep(Duration::from_secs(1));
     }
     let peaks = Vec::from_iter(memory.chunks(memory.len().div_ceil(12)).map(|part| part.iter().max().unwrap()));

@@ -1,6 +1,6 @@
 //! What our suites and tests kill.
 
-use crate::speed::peak_mib;
+use crate::cost::Cost;
 use crate::support::{CONVERTER, GGML, GRAMMAR, NEW, OPS, SAMPLER, Workplace, example, fates};
 use pinproof_reports::{Evidence, Mutant, MutantStatus, Verdict};
 
@@ -72,7 +72,7 @@ pub fn llama() {
     for (area, options) in areas {
         let place = Workplace::new();
         let mebibytes =
-            peak_mib(place.command(&format!("mutate --head {options} --config '{BENCH}/equivalent/{area}.toml'")));
+            Cost::of(&place, &format!("mutate --head {options} --config '{BENCH}/equivalent/{area}.toml'")).peak_mib;
         let evidence: Evidence = serde_json::from_str(&place.read("pinproof-out/mutate/evidence.json")).unwrap();
         assert!(
             evidence.suites[0].caveats.iter().all(|caveat| !caveat.contains("declared")),
@@ -97,7 +97,7 @@ pub fn llama() {
 
 pub fn own_judges() {
     let place = Workplace::new();
-    let files = "reports/src/verdict.rs reports/src/finding.rs '**/judge.rs'";
+    let files = "reports/src/verdict.rs reports/src/finding.rs '**/judge.rs' '**/sampler/observed.rs'";
     let evidence = place.evidence(&format!(
         "mutate --head '{BENCH}/../../../..' --config '{BENCH}/equivalent/own.toml' --file {files}"
     ));

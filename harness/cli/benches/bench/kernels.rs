@@ -1,7 +1,8 @@
 //! The kernels suite: its speed beside test-backend-ops, its recall, and its false alarms.
 
+use crate::cost::{Cost, seconds};
 use crate::recall::Fault;
-use crate::speed::{configure, peak_mib, seconds};
+use crate::speed::configure;
 use crate::support::{GGML, NEW, OLD, OPS, Workplace, lines};
 use pinproof_reports::{Evidence, SuiteStatus, Verdict};
 use pinproof_scratch::Cache;
@@ -63,8 +64,7 @@ pub fn budget() {
     let place = Workplace::new();
     let audit = format!("audit --base {OLD} --head {NEW} --suite kernels");
     place.evidence(&format!("{audit} --cases 1"));
-    let mut peak = 0;
-    let time = seconds(|| peak = peak_mib(place.command(&audit)));
+    let Cost { wall: time, peak_mib: peak, .. } = Cost::of(&place, &audit);
     println!("the default budget after the build: {time:.0} s (target 60), {peak} MiB (target 2048)");
 }
 

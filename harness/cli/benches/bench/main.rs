@@ -3,9 +3,12 @@
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
 mod abi;
+mod commands;
+mod cost;
 mod fuzz;
 mod fuzz_peers;
 mod guards;
+mod installation;
 mod kernels;
 mod nights;
 mod parsers;
@@ -22,12 +25,21 @@ mod state;
 #[path = "../../tests/cli/support.rs"]
 mod support;
 mod switches;
+mod tenfold;
 mod throughput;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("cold", speed::cold),
     ("again", speed::again),
     ("memory", speed::memory),
+    ("commands", commands::each),
+    ("suites", commands::suites),
+    ("tenfold-cases", tenfold::cases),
+    ("tenfold-files", tenfold::files),
+    ("tenfold-findings", tenfold::findings),
+    ("tenfold-mutants", tenfold::mutants),
+    ("installation", installation::outside_the_checkout),
+    ("new-machine", installation::on_a_new_machine),
     ("abi", abi::against_abidiff),
     ("throughput", throughput::compare),
     ("faults", recall::faults),

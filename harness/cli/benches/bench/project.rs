@@ -1,6 +1,6 @@
 //! What the harness adds to a project's own probe.
 
-use crate::speed::{peak_mib, seconds};
+use crate::cost::{Cost, seconds};
 use crate::support::{Workplace, example};
 use pinproof_core::probe::FIXTURE_KEY;
 use pinproof_core::{Choices, Hints, Suite};
@@ -104,8 +104,7 @@ pub fn million() {
     place.write("base/f.py", "def f(a, b): return [a, b]");
     for (name, code) in [("few differ", "[a, b] if a != 7 else []"), ("all differ", "[a, b, 0]")] {
         place.write("head/f.py", format!("def f(a, b): return {code}"));
-        let mut peak = 0;
-        let time = seconds(|| peak = peak_mib(place.command("audit --base base --head head --config audit")));
+        let Cost { wall: time, peak_mib: peak, .. } = Cost::of(&place, "audit --base base --head head --config audit");
         assert!(place.read("pinproof-out/audit/evidence.json").contains("\"cases\": 1000000"));
         println!("a million cases, {name}: {time:.0} s, {peak} MiB with the probes (target 500)");
     }

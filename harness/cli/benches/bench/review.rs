@@ -1,14 +1,14 @@
 //! What a pull request's check waits for: a change to prose, `verify`, `pins`, and the audit after a push.
 
-use crate::speed::seconds;
+use crate::cost::seconds;
 use crate::support::{NEW, SAMPLER, Workplace};
 use pinproof_scratch::Cache;
 use pinproof_scratch::source::Source;
 
-const GIT: &str = "git -c user.name=bench -c user.email=bench@example.invalid -c protocol.file.allow=always";
+pub const GIT: &str = "git -c user.name=bench -c user.email=bench@example.invalid -c protocol.file.allow=always";
 
 /// A repository with every file of llama.cpp, its vocabularies too.
-fn llama(place: &Workplace, folder: &str) {
+pub fn llama(place: &Workplace, folder: &str) {
     let cache = Cache::open(&crate::support::shared_cache()).unwrap();
     let snapshot = Source::parse(NEW).unwrap().list(&pinproof_llama::Llama, &cache).unwrap();
     let inner = snapshot.subject_folder.clone().unwrap();

@@ -1,6 +1,6 @@
 //! A real audit in shards, and the merging of a thousand.
 
-use crate::speed::seconds;
+use crate::cost::seconds;
 use crate::support::{NEW, OLD, Workplace};
 use pinproof_reports::Evidence;
 use serde_json::{Value, json};

@@ -1,7 +1,8 @@
 //! What the slots suite finds in real servers, what it leaves alone, and how fast.
 
+use crate::cost::seconds;
 use crate::server_patches::{ERASE, Patch, SIDECAR, TRUSTING, patched};
-use crate::speed::{histories_a_minute, seconds};
+use crate::speed::histories_a_minute;
 use crate::support::{NEW, OLD, Workplace, lines};
 use pinproof_reports::{Evidence, SuiteReport, Verdict};
 

@@ -1,15 +1,7 @@
 //! Whole audits, beside the builds that they replace.
 
+use crate::cost::{Cost, seconds};
 use crate::support::{CONVERTER, GRAMMAR, NEW, OLD, SAMPLER, Workplace};
-use std::fs;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-pub fn seconds(work: impl FnOnce()) -> f64 {
-    let started = Instant::now();
-    work();
-    started.elapsed().as_secs_f64()
-}
 
 /// Configures `tree` for a Release build of its libraries alone, into `build`.
 pub fn configure(place: &Workplace, tree: &str, build: &str) {
@@ -63,59 +55,21 @@ pub fn again() {
     }
 }
 
-/// The resident memory of a process and all its descendants. Shared pages count once for each.
-pub fn resident_kib(pid: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok());
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    own.unwrap_or(0) + children.split_whitespace().map(resident_kib).sum::<u64>()
-}
-
-pub fn peak_mib(mut command: Command) -> u64 {
-    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0);
-    while child.try_wait().unwrap().is_none() {
-        peak = peak.max(resident_kib(&child.id().to_string()));
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    peak / 1024
-}
-
 pub fn memory() {
     let (place, audit) = (Workplace::new(), format!("audit --base {OLD} --head {NEW} --suite grammar,sampler"));
     place.evidence(&format!("{audit} --cases 1"));
-    println!("peak of pinproof and its probes together: {} MiB (target 1024)", peak_mib(place.command(&audit)));
+    println!("peak of pinproof and its probes together: {} MiB (target 1024)", Cost::of(&place, &audit).peak_mib);
 }
 
 /// Of a whole command with its builds cached, so reading the trees, shrinking and confirming all count.
 pub fn histories_a_minute(place: &Workplace, (base, head): (&str, &str), suite: &str, histories: f64) {
     let audit = format!("audit --base {base} --head {head} --suite {suite} --cases");
     place.evidence(&format!("{audit} 1"));
-    let started = Instant::now();
-    let [own, subject] = cpu_seconds(place, &format!("{audit} {histories}"));
-    let (wall, cpu) = (started.elapsed().as_secs_f64(), own + subject);
+    let Cost { wall, cpu, own_cpu, .. } = Cost::of(place, &format!("{audit} {histories}"));
     println!(
         "{base} to {head}: {:.0} histories a minute, and {:.0} a minute of CPU; {:.0}% of the CPU in pinproof itself",
         60.0 * histories / wall,
         60.0 * histories / cpu,
-        100.0 * own / cpu
+        100.0 * own_cpu / cpu
     );
-}
-
-/// Of pinproof and of its children. The kernel keeps them apart until the process is waited for.
-fn cpu_seconds(place: &Workplace, arguments: &str) -> [f64; 2] {
-    const TICKS_A_SECOND: f64 = 100.0;
-    let mut child = place.command(arguments).stdout(Stdio::null()).spawn().unwrap();
-    let fields = loop {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-        let fields = Vec::from_iter(stat.rsplit(") ").next().unwrap().split(' ').map(String::from));
-        if fields[0] == "Z" {
-            break fields;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    };
-    assert!(matches!(child.wait().unwrap().code(), Some(0 | 1)));
-    let ticks = |place: usize| fields[place].parse::<f64>().unwrap();
-    [11, 13].map(|user| (ticks(user) + ticks(user + 1)) / TICKS_A_SECOND)
 }

@@ -1,6 +1,6 @@
 //! The run-time switch: its statuses beside those of a rebuild for each mutant, and its speed beside its peers'.
 
-use crate::speed::seconds;
+use crate::cost::seconds;
 use crate::support::{GRAMMAR, NEW, Workplace, shared_cache};
 use pinproof_reports::{Evidence, MutantStatus};
 use pinproof_scratch::Cache;

@@ -3,7 +3,8 @@
 //! A case is a chain of six stages and eight draws. Each contender runs every case twice, once for
 //! each side. Only pinproof can use more than one core, so it is timed both ways.
 
-use crate::speed::{configure, seconds};
+use crate::cost::seconds;
+use crate::speed::configure;
 use crate::support::{NEW, Workplace, shared_cache};
 use pinproof_core::probe::{Probe, Request};
 use pinproof_core::{Budget, Check, Choices, Examination, Hints, Plan, Result, Sides, Suite};

@@ -9,7 +9,7 @@ const FORK: &str = "fork/ggml/src/ggml-cpu/hbm.cpp";
 const PUBLISHED: &str = "--op attn_score_qjl,fused_attn_qjl_tbq --cases 40";
 
 /// Its types take the ids of retired ones, which no release of the real fork uses.
-fn with_fork() -> Workplace {
+pub fn with_fork() -> Workplace {
     let place = Workplace::new();
     place.unpack(GGML, "fork");
     let source = include_str!("small_fork.cpp");

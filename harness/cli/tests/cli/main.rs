@@ -19,6 +19,7 @@ mod model;
 mod mutate;
 mod naming;
 mod outcomes;
+mod pages;
 mod pins;
 mod platforms;
 mod probes;

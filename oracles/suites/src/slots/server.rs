@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -73,10 +73,24 @@ fn reserve_port() -> io::Result<(Socket, SocketAddr)> {
 }
 
 impl Launch<'_> {
+    /// ggml lists the executable's folder once for each backend, and the cache's has thousands of files. An installed
+    /// server stays beside its libraries.
+    fn program(&self) -> io::Result<PathBuf> {
+        let Executable { path, service, .. } = self.executable;
+        if service.as_ref().is_some_and(|service| service.prebuilt.is_some()) {
+            return Ok(path.clone());
+        }
+        let link = self.folder.join("llama-server");
+        if !link.exists() {
+            std::fs::hard_link(path, &link)?;
+        }
+        Ok(link)
+    }
+
     /// Options that only some releases have go by the environment, where an unknown one is no error.
     fn command(&self, address: SocketAddr, key: &str) -> io::Result<Command> {
-        let Self { executable, settings, .. } = self;
-        let mut words = executable.runner.iter().map(OsStr::new).chain([executable.path.as_os_str()]);
+        let (Self { executable, settings, .. }, program) = (self, self.program()?);
+        let mut words = executable.runner.iter().map(OsStr::new).chain([program.as_os_str()]);
         let mut command = confined(words.next().expect("it ends with the server"), Limits { cpu_seconds: None });
         let (slots, batch) = (u32::from(settings.slots.max(1)), if settings.small_batches { 8 } else { 64 });
         let options = format!(

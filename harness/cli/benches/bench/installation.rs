@@ -1,0 +1,28 @@
+//! The ways to get pinproof, each up to its main job.
+
+use crate::support::{NEW, OLD, Workplace};
+use std::process::Command;
+
+const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+pub fn outside_the_checkout() {
+    let packages = std::env::var("PINPROOF_PACKAGES").expect("./dev bench makes the packages");
+    for (way, source) in [
+        ("the packages", format!("--path '{packages}/pinproof-{}'", env!("CARGO_PKG_VERSION"))),
+        ("a git URL", format!("--git \"file://$(realpath '{TOP}')\" pinproof")),
+    ] {
+        let place = Workplace::new();
+        let printed = place.shell(&format!(
+            "cargo install --quiet --locked --root . {source}
+             bin/pinproof audit --base {OLD} --head {NEW} --suite grammar,sampler || [ $? = 1 ]"
+        ));
+        assert!(printed.contains("REGRESSED") && printed.contains("minLength"), "{printed}");
+        println!("installed from {way}, it finds the bump's regression");
+    }
+}
+
+pub fn on_a_new_machine() {
+    let mut script = Command::new("unshare");
+    script.args(["--mount", "--pid", "--fork", "harness/cli/benches/bench/new_machine.sh"]);
+    assert!(script.current_dir(TOP).status().unwrap().success());
+}
