@@ -54,3 +54,9 @@ impl From<std::io::Error> for Error {
         Self::Probe(cause.to_string())
     }
 }
+
+impl From<pinproof_process::Error> for Error {
+    fn from(cause: pinproof_process::Error) -> Self {
+        Self::Probe(cause.to_string())
+    }
+}

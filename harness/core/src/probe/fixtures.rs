@@ -38,7 +38,7 @@ pub struct Fixtures {
     made: HashSet<Fixture>,
     stamp: Vec<(u64, u32, u64, i64, i64)>,
     /// The probe has changed a directory, so each case needs its own.
-    pub get_changed: bool,
+    pub were_changed: bool,
     are_modes_tested: bool,
 }
 
@@ -52,7 +52,7 @@ impl Fixtures {
             escaped_root,
             made: HashSet::new(),
             stamp: Vec::new(),
-            get_changed: false,
+            were_changed: false,
             are_modes_tested: false,
         })
     }
@@ -66,7 +66,7 @@ impl Fixtures {
     }
 
     pub fn provide(&mut self, requests: &[Request]) -> Result<()> {
-        if self.get_changed || self.made.len() > MOST_KEPT {
+        if self.were_changed || self.made.len() > MOST_KEPT {
             fixture::remove(&self.root);
             self.made.clear();
         }
@@ -102,15 +102,15 @@ impl Fixtures {
         let locked = self.make(&Fixture { mode: Some(Mode(0)), ..Fixture::default() })?;
         let mut command = confined("ls", Limits { cpu_seconds: Some(10) });
         let listed = pinproof_process::run(obeying_modes(&mut command).arg(locked), b"");
-        if listed.map_err(|cause| Error::Probe(cause.to_string()))?.status.success() {
+        if listed?.status.success() {
             return Err(Error::Project("a directory of mode 000 can be listed here; run as an ordinary user, with the cache on a file system that has modes".into()));
         }
         Ok(())
     }
 
     pub fn are_intact(&mut self) -> bool {
-        self.get_changed = !self.made.is_empty() && fixture::stamp(&self.root) != self.stamp;
-        !self.get_changed
+        self.were_changed = !self.made.is_empty() && fixture::stamp(&self.root) != self.stamp;
+        !self.were_changed
     }
 }
 

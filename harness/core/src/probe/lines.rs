@@ -1,59 +1,23 @@
 //! A project's own probe, in any language: one line of JSON in, and one out.
 
 use super::fixtures::Fixtures;
-use super::{Ending, Reply, Request};
+use super::{Ending, LOG_BYTES, Reply, Request};
 use crate::{Error, Result};
 use pinproof_process::{Group, Limits, confined, obeying_modes};
 use pinproof_scratch::build::{Executable, LineProtocol};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::Deserialize;
-use serde_json::Value;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::time::Instant;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
-const LOG_BYTES: usize = 600;
 /// The first answer may have to wait for a compiler or a virtual machine.
 const STARTING_FACTOR: u32 = 6;
 /// An exit is a result to compare, but a probe that exits this often, or this often before any answer, is broken.
 const MOST_EXITS: u32 = 50;
 const MOST_EXITS_UNANSWERED: u32 = 3;
 const SHOWN_CHARACTERS: usize = 200;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Answer {
-    id: u64,
-    #[serde(default, deserialize_with = "present")]
-    output: Option<Value>,
-    error: Option<String>,
-}
-
-/// An output of null is an output.
-fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
-}
-
-impl Reply {
-    /// Reads the answer with this id, or says what is wrong with the line. `hide` takes this run's paths out of a text.
-    pub fn of_line(line: &[u8], expected: u64, hide: impl Fn(&str) -> String) -> std::result::Result<Reply, String> {
-        let line = str::from_utf8(line).map_err(|_| "is not UTF-8")?;
-        let answer: Answer = serde_json::from_str(line.trim_start_matches('\u{feff}'))
-            .map_err(|cause| format!("is not an answer ({cause})"))?;
-        let (ending, payload) = match (answer.output, answer.error) {
-            _ if answer.id != expected => return Err(format!("does not have the id {expected}")),
-            (Some(mut output), None) => {
-                output.sort_all_objects();
-                (Ending::Returned, hide(&output.to_string()) + &long_numbers(line))
-            }
-            (None, Some(error)) => (Ending::Threw(hide(&error)), String::new()),
-            _ => return Err("needs either `output` or `error`".into()),
-        };
-        Ok(Reply::new(ending, payload.into()))
-    }
-}
 
 struct Child {
     group: Group,
@@ -101,7 +65,7 @@ impl LineProbe {
         let mut command = confined(path, Limits { cpu_seconds: None });
         obeying_modes(&mut command).args(arguments).envs(environment.iter().cloned()).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut group = Group::spawn(&mut command).map_err(|cause| Error::Probe(cause.to_string()))?;
+        let mut group = Group::spawn(&mut command)?;
         let (Some(input), Some(output), errors) = group.take_pipes() else { unreachable!("all were asked for") };
         rustix::io::ioctl_fionbio(&input, true).map_err(io::Error::from)?;
         Ok(Child { group, input, output, errors, unread: Vec::new(), searched: 0, has_answered: false })
@@ -114,7 +78,7 @@ impl LineProbe {
 
     /// Cases that need the same directory share it, for as long as the probe is seen to leave it as it is.
     pub fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>> {
-        if !self.fixtures.get_changed {
+        if !self.fixtures.were_changed {
             self.fixtures.provide(requests)?;
             let replies = self.converse(requests)?;
             if self.fixtures.are_intact() {
@@ -274,10 +238,4 @@ impl LineProbe {
 
 fn abridged(text: &str) -> String {
     text.char_indices().nth(SHOWN_CHARACTERS).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// Whole numbers that 64 bits may not hold, each on a line of its own. Parsing rounds them.
-fn long_numbers(json: &str) -> String {
-    let numbers = json.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() >= 19);
-    numbers.flat_map(|digits| ["\n", digits]).collect()
 }

@@ -4,6 +4,7 @@
 //! handles batches of requests until it is replaced or dies; a death is the reply to the request
 //! that was being served.
 
+mod answer;
 mod fixtures;
 mod lines;
 mod process;
@@ -35,6 +36,7 @@ pub const SERVER_FILES: [(&str, &str); 5] = [
     ("unbuilt.h", include_str!("unbuilt.h")),
 ];
 
+const LOG_BYTES: usize = 600;
 /// Searching keeps limits short, because hangs dominate its cost. Confirming multiplies them by this.
 const PATIENCE: u32 = 20;
 /// A runner may be an emulator.
@@ -145,8 +147,12 @@ impl Probe {
         self.executable.lines.is_some()
     }
 
+    fn hang_key(&self, request: &Request) -> u64 {
+        digest(&(&request.bytes, request.cpu_limit, self.is_patient))
+    }
+
     pub fn ask(&mut self, request: &Request) -> Result<Reply> {
-        let key = digest(&(&request.bytes, request.cpu_limit, self.is_patient));
+        let key = self.hang_key(request);
         let known = self.hangs.lock().expect("no panics under the lock").get(&key).cloned();
         self.exhaustions += u64::from(known.is_some());
         known.map_or_else(|| Ok(self.ask_all(std::slice::from_ref(request))?.remove(0)), Ok)
@@ -166,7 +172,7 @@ impl Probe {
         };
         for (request, reply) in requests.iter().zip(&replies).filter(|(_, reply)| reply.ending == Ending::Exhausted) {
             self.exhaustions += 1;
-            let key = digest(&(&request.bytes, request.cpu_limit, self.is_patient));
+            let key = self.hang_key(request);
             self.hangs.lock().expect("no panics under the lock").insert(key, reply.clone());
         }
         Ok(replies)

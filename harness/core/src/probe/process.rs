@@ -1,6 +1,6 @@
 //! A running probe and the frames that it speaks.
 
-use super::{Ending, Reply, Request, reports};
+use super::{Ending, LOG_BYTES, Reply, Request, reports};
 use crate::{Error, Result};
 use borsh::{BorshDeserialize, BorshSerialize};
 use pinproof_process::{Group, Limits, confined};
@@ -12,8 +12,6 @@ use std::io::{BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::process::{ChildStdin, ChildStdout, Stdio};
-
-const LOG_BYTES: usize = 600;
 
 /// Mirrors `status` in server.cpp.
 #[derive(BorshDeserialize)]
@@ -81,7 +79,7 @@ impl Process {
             .envs(executable.environment.iter().cloned())
             .current_dir(&executable.folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);
-        let mut group = Group::spawn(&mut command).map_err(|cause| Error::Probe(cause.to_string()))?;
+        let mut group = Group::spawn(&mut command)?;
         let (Some(requests), Some(replies), _) = group.take_pipes() else { unreachable!("both were asked for") };
         let (replies, program) = (BufReader::with_capacity(1 << 16, replies), executable.path.clone());
         let mut process =

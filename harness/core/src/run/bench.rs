@@ -146,7 +146,7 @@ impl<'a, S: Suite> Bench<'a, S> {
             sides.iter_mut().try_for_each(|probe| probe.refresh(true))?;
             then = examine(self.suite, &difference.case, Sides::new(sides.each_mut(), None))?;
         }
-        let results: Vec<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
+        let results: BTreeSet<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
         if !difference.results.iter().all(|result| results.contains(result)) {
             return Ok(Cover::None);
         }
