@@ -3,7 +3,7 @@
 //! Entries appear by rename and are verified when read, so concurrent, killed and damaged runs cost
 //! time and never a wrong result.
 
-use crate::{ContentId, Error, IoContext, Result, write_atomically};
+use crate::{ContentId, Error, IoContext, Result, fixture, write_atomically};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -44,8 +44,8 @@ impl Cache {
         let in_use = File::create(root.join("in-use")).at(&root)?;
         in_use.lock_shared().at(&root)?;
         // Keeps the cache out of a checkout's status, and out of any source folder that contains it.
-        fs::write(root.join(".gitignore"), "*\n").at(&root)?;
-        fs::write(root.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n").at(&root)?;
+        write_atomically(&root.join(".gitignore"), b"*\n")?;
+        write_atomically(&root.join("CACHEDIR.TAG"), b"Signature: 8a477f597d28d172789f06886806bc55\n")?;
         Ok(Self { run: TempDir::new_in(root.join("runs")).at(&root)?, root, in_use })
     }
 
@@ -110,6 +110,23 @@ impl Cache {
         write_atomically(&path, format!("{}\n{json}", ContentId::of(json.as_bytes())).as_bytes())
     }
 
+    /// The record if it `is_whole`, or else what `make` gives. Of several threads or runs, one makes it and the rest wait.
+    ///
+    /// Neither closure may use rayon: a thread that waits there takes other jobs, and one may want the same lock.
+    pub(crate) fn recall_or_make<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &impl Serialize,
+        is_whole: impl FnOnce(&T) -> bool,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let _lock = self.lock(key)?;
+        if let Some(known) = self.recall(key).filter(is_whole) {
+            return Ok(known);
+        }
+        let fresh = make()?;
+        self.remember(key, &fresh).map(|()| fresh)
+    }
+
     /// Held until the result is dropped, against other threads and other runs.
     pub(crate) fn lock(&self, key: &impl Serialize) -> Result<File> {
         let path = self.area("locks", ContentId::of_value(key));
@@ -136,6 +153,8 @@ impl Cache {
                 }
             }
         }
+        // A killed run leaves its fixtures, whose modes may keep even their owner out.
+        stale.iter().for_each(|path| fixture::open_up(path));
         let removed = usage(&stale);
         for path in stale {
             if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) }.at(&path)?;
@@ -159,4 +178,14 @@ pub(crate) fn touch(file: &File) {
 fn read_and_touch(path: &Path) -> io::Result<Vec<u8>> {
     touch(&File::open(path)?);
     fs::read(path)
+}
+
+#[test]
+fn pruning_removes_the_locked_fixture_of_a_killed_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::open(folder.path()).unwrap();
+    let (left, files) = (cache.area("runs", "killed"), vec!["a".to_owned().try_into().unwrap()]);
+    fixture::Fixture { files, mode: Some(fixture::Mode(0)), ..Default::default() }.make(&left).unwrap();
+    assert_eq!(cache.prune(Duration::MAX).unwrap().files, 1);
+    assert!(!left.exists());
 }

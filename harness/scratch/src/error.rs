@@ -1,7 +1,9 @@
 //! Why a source could not be had, or a build could not be made.
 
 use std::io;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -22,6 +24,7 @@ pub enum Error {
     Process(#[from] pinproof_process::Error),
 }
 
+const SIGKILL: i32 = 9;
 const SHORTAGES: [&str; 6] = [
     "No space left on device",
     "Disk quota exceeded",
@@ -32,7 +35,15 @@ const SHORTAGES: [&str; 6] = [
 ];
 
 impl Error {
-    /// For a tool that failed and printed `log`.
+    /// For a tool that ended with `status` and printed `log`. The kernel kills one that takes too much memory.
+    pub fn of_ended_tool(status: ExitStatus, first_error: String, log: String) -> Self {
+        if status.signal() == Some(SIGKILL) {
+            return Self::Machine("a tool was killed".into());
+        }
+        Self::of_tool(first_error, log)
+    }
+
+    /// The same, by its log alone.
     pub fn of_tool(first_error: String, log: String) -> Self {
         // A compiler also quotes the source, whose texts may say the same.
         let is_shortage = |line: &&str| !line.contains('"') && SHORTAGES.iter().any(|words| line.contains(words));
@@ -52,4 +63,12 @@ impl<T, E: Into<io::Error>> IoContext<T> for std::result::Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|cause| Error::Io { path: path.as_ref().to_owned(), cause: cause.into() })
     }
+}
+
+#[test]
+fn a_tool_that_was_killed_or_lacked_room_says_nothing_of_the_subject() {
+    let error = |status, log: &str| Error::of_ended_tool(ExitStatus::from_raw(status), String::new(), log.into());
+    assert!(matches!(error(SIGKILL, ""), Error::Machine(_)));
+    assert!(matches!(error(1 << 8, "a.o: No space left on device"), Error::Machine(_)));
+    assert!(matches!(error(1 << 8, "puts(\"No space left on device\")"), Error::Build { .. }));
 }

@@ -157,12 +157,17 @@ pub fn stamp(path: &Path) -> Vec<(u64, u32, u64, i64, i64)> {
     stamps
 }
 
-/// Removes a folder whatever the modes in it. What cannot be removed stays.
-pub fn remove(path: &Path) {
+/// Lets the owner into every folder at or below `path`.
+pub(crate) fn open_up(path: &Path) {
     walk(path, &mut |path, facts| {
         if facts.is_dir() && facts.mode() & 0o700 != 0o700 {
             let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
         }
     });
+}
+
+/// Removes a folder whatever the modes in it. What cannot be removed stays.
+pub fn remove(path: &Path) {
+    open_up(path);
     let _ = fs::remove_dir_all(path);
 }

@@ -3,12 +3,12 @@
 //! A record is keyed by the command and the sources. It lists each earlier result with the files
 //! that it read, so a result serves any tree in which those files are the same.
 
-use super::{PROBE, Project, SUBJECT, Unit, failure};
+use super::paths::{lies_within, normalized};
+use super::{PROBE, Project, SUBJECT, Unit};
 use crate::{ContentId, Error, IoContext, Manifest, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fs;
-use std::path::{Component, Path};
 
 /// Results kept for one key: one for each set of headers that it was recently compiled against.
 const KEPT_RESULTS: usize = 32;
@@ -76,9 +76,7 @@ fn source(project: &Project, unit: &Unit) -> Result<String> {
         return Ok(only.clone());
     }
     let text: String = unit.sources.iter().map(|path| format!("#include \"../{path}\"\n")).collect();
-    let name = format!("together-{}.cpp", ContentId::of(text.as_bytes()));
-    project.add_files(&[(&name, text.into_bytes())])?;
-    Ok(format!("{PROBE}{name}"))
+    project.add_named_by_content("together", "cpp", &text)
 }
 
 fn object(project: &Project, unit: &Unit) -> Result<Object> {
@@ -92,16 +90,10 @@ fn object(project: &Project, unit: &Unit) -> Result<Object> {
 
     let (output, depfile) = (format!("{key}.o"), format!("{key}.d"));
     let ending = ["-MD", "-MF", &depfile, "-o", &output, "-c", &source].map(String::from);
-    let result = project.run(&[&unit.command[..], &ending].concat())?;
-    if !result.status.success() {
-        return Err(failure(&result, 0));
-    }
+    project.run(&[&unit.command[..], &ending].concat())?;
     let top = project.path()?;
     let dependencies = parse_depfile(&fs::read_to_string(top.join(&depfile)).at(top.join(&depfile))?);
-    let escapes = |path: &&String| {
-        !path.starts_with('/') && !top.join(path).canonicalize().is_ok_and(|real| real.starts_with(&top))
-    };
-    if let Some(path) = dependencies.iter().find(escapes) {
+    if let Some(path) = dependencies.iter().find(|path| !path.starts_with('/') && !lies_within(&top, path)) {
         let first_error = format!("{path} lies behind a link that leaves the source, so its content is unknown");
         return Err(Error::Build { first_error, log: String::new() });
     }
@@ -138,18 +130,6 @@ fn parse_depfile(text: &str) -> Vec<String> {
     // Make has the shell's backslashes, but no quotes.
     let prerequisites = prerequisites.replace('\'', "\\'").replace('"', "\\\"").replace("$$", "$");
     shlex::Shlex::new(&prerequisites).map(|path| if path.starts_with('/') { path } else { normalized(&path) }).collect()
-}
-
-pub fn normalized(path: &str) -> String {
-    let mut parts = Vec::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::ParentDir => _ = parts.pop(),
-            Component::Normal(part) => parts.push(part.to_string_lossy()),
-            _ => {}
-        }
-    }
-    parts.join("/")
 }
 
 #[test]

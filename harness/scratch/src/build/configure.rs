@@ -1,6 +1,7 @@
 //! Asking the subject's own CMake how each of its files is compiled.
 
-use super::{Folder, PROBE, Recipe, SUBJECT, Target, Toolchain, Unit, compile, failure};
+use super::paths::{is_build_file, is_c_family};
+use super::{Folder, PROBE, Recipe, SUBJECT, Target, Toolchain, Unit, compile, succeeded};
 use crate::source::SubjectTree;
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use pinproof_process::{Limits, confined};
@@ -9,7 +10,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Output;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use walkdir::WalkDir;
@@ -59,14 +60,8 @@ impl<'a> Project<'a> {
         let Self { tree, toolchain, cache, .. } = self;
         let files = configuration_id(&tree.files, |path| tree.read_text(path, cache));
         let kind = if toolchain.platform.sanitized { "sanitized configuration" } else { "configuration" };
-        let key = (kind, toolchain, files, target);
-        let _lock = cache.lock(&key)?;
         let is_whole = |known: &Configuration| known.generated.0.values().all(|entry| cache.has(entry.id));
-        if let Some(known) = cache.recall(&key).filter(is_whole) {
-            return Ok(known);
-        }
-        let fresh = self.run_cmake(target)?;
-        cache.remember(&key, &fresh).map(|()| fresh)
+        cache.recall_or_make(&(kind, toolchain, files, target), is_whole, || self.run_cmake(target))
     }
 
     /// Configures into `folder`, with `options` after the toolchain's.
@@ -80,9 +75,8 @@ impl<'a> Project<'a> {
         command.extend(self.toolchain.platform.sanitized.then(|| super::sanitize::WITHOUT_OPENMP.into()));
         command.extend(self.toolchain.cmake_options.iter().chain(options).cloned());
         // Without ninja, CMake's complaint would read as a fault of the subject.
-        self.run(&["ninja".into(), "--version".into()])?;
-        let output = self.run(&command)?;
-        if output.status.success() { Ok(()) } else { Err(failure(&output, 2)) }
+        self.output_of(&["ninja".into(), "--version".into()])?;
+        succeeded(&self.output_of(&command)?, 2)
     }
 
     /// Whatever folder it works in, the result names [`GENERATED`].
@@ -173,8 +167,13 @@ impl<'a> Project<'a> {
         paths.iter().filter_map(|path| Some(fs::metadata(self.blob_path(path)?).ok()?.len())).sum()
     }
 
+    /// Runs a tool that has to succeed.
+    pub(super) fn run(&self, command: &[String]) -> Result<()> {
+        succeeded(&self.output_of(command)?, 0)
+    }
+
     /// Runs a tool in the build's folder.
-    pub(super) fn run(&self, command: &[String]) -> Result<Output> {
+    pub(super) fn output_of(&self, command: &[String]) -> Result<Output> {
         let top = self.path()?;
         let mut process = confined(&command[0], TOOL_LIMITS);
         process.args(&command[1..]).current_dir(&top).env("TMPDIR", self.cache.run_folder());
@@ -210,13 +209,4 @@ pub fn configuration_id(files: &Manifest, read: impl Fn(&str) -> Option<String>)
     let may_be_read =
         |path: &str| !is_c_family(path) || path.rsplit('/').next().is_some_and(|name| commands.contains(name));
     ContentId::of_value(&(files.paths().collect::<Vec<_>>(), files.filtered(may_be_read)))
-}
-
-pub fn is_c_family(path: &str) -> bool {
-    let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
-    matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "cu" | "cuh" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"))
-}
-
-pub fn is_build_file(path: &str) -> bool {
-    ["CMakeLists.txt", ".cmake", ".in"].iter().any(|ending| path.ends_with(ending))
 }

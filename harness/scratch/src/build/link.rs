@@ -3,7 +3,7 @@
 //! Each symbol that the part lacks is defined inside a guard page. A call or a read faults there,
 //! and the probe reports the symbol, so that the build can be widened.
 
-use super::{PROBE, Project, Recipe, Sanitizer, Unit, compile, failure};
+use super::{Project, Recipe, Sanitizer, Unit, compile, succeeded};
 use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;
@@ -16,39 +16,42 @@ const PAGE_BYTES: usize = 1 << 16;
 
 pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result<ContentId> {
     let (cache, libraries) = (project.cache, &recipe.libraries);
-    let form = if recipe.keeps_addresses { "-no-pie" } else { "-s" };
     let library_ids: Vec<_> = libraries.iter().map(|path| project.folder().files.0.get(path).copied()).collect();
-    let key = ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids, form));
-    let _lock = cache.lock(&key)?;
-    if let Some(program) = cache.recall(&key).filter(|program| cache.has(*program)) {
-        // A cache may have been copied without its modes. If it is another user's, starting the program will tell.
-        let _ = fs::set_permissions(cache.blob_path(program), Permissions::from_mode(0o755));
-        return Ok(program);
-    }
+    let key =
+        ContentId::of_value(&("program", &project.toolchain.versions, objects, libraries, library_ids, form(recipe)));
+    let link = || link_with_guard_page(project, objects, recipe, &key.to_string());
+    let program = cache.recall_or_make(&key, |program| cache.has(*program), link)?;
+    // A cache may have been copied without its modes. If it is another user's, starting the program will tell.
+    let _ = fs::set_permissions(cache.blob_path(program), Permissions::from_mode(0o755));
+    Ok(program)
+}
+
+fn form(recipe: &Recipe) -> &'static str {
+    if recipe.keeps_addresses { "-no-pie" } else { "-s" }
+}
+
+/// Links again for as long as the linker names new symbols.
+fn link_with_guard_page(project: &Project, objects: &[ContentId], recipe: &Recipe, name: &str) -> Result<ContentId> {
+    let (cache, libraries) = (project.cache, &recipe.libraries);
     let undefined = Regex::new(r"undefined (?:reference to [`']|symbol: )([\w.$]+)").expect("a valid pattern");
     let mut missing = BTreeSet::new();
     loop {
-        let mut command = vec![project.toolchain.cxx.clone(), "-o".into(), key.to_string()];
+        let mut command = vec![project.toolchain.cxx.clone(), "-o".into(), name.into()];
         let inputs = objects.iter().copied().chain([guard_page(project, &missing)?]);
         command.extend(inputs.map(|id| cache.blob_path(id).to_string_lossy().into_owned()));
         command.extend(["-Wl,--start-group".to_owned()].into_iter().chain(libraries.iter().cloned()));
         command.push("-Wl,--end-group,--gc-sections,--no-demangle,--allow-shlib-undefined".into());
         let runtime = recipe.sanitizer.map_or("-fopenmp", Sanitizer::flag);
-        command.extend([form, "-pthread", runtime, "-ldl"].map(String::from));
+        command.extend([form(recipe), "-pthread", runtime, "-ldl"].map(String::from));
         // An emulator then needs no copy of the target's libraries.
         let is_static = project.toolchain.is_cross() && libraries.iter().all(|path| path.ends_with(".a"));
         command.extend(is_static.then(|| "-static".to_owned()));
-        let output = project.run(&command)?;
-        if output.status.success() {
-            let program = cache.adopt(&project.path()?.join(key.to_string()))?;
-            cache.remember(&key, &program)?;
-            return Ok(program);
-        }
-        let known = missing.len();
+        let (output, known) = (project.output_of(&command)?, missing.len());
         missing
             .extend(undefined.captures_iter(&String::from_utf8_lossy(&output.stderr)).map(|found| found[1].to_owned()));
-        if missing.len() == known {
-            return Err(failure(&output, 0));
+        if output.status.success() || missing.len() == known {
+            succeeded(&output, 0)?;
+            return cache.adopt(&project.path()?.join(name));
         }
     }
 }
@@ -57,17 +60,12 @@ pub fn link(project: &Project, objects: &[ContentId], recipe: &Recipe) -> Result
 pub fn plugin(project: &Project, unit: &Unit) -> Result<ContentId> {
     let (cache, object) = (project.cache, compile::unit(project, unit)?[0].id);
     let key = ContentId::of_value(&("plugin", &project.toolchain.versions, object));
-    let _lock = cache.lock(&key)?;
-    if let Some(library) = cache.recall(&key).filter(|library| cache.has(*library)) {
-        return Ok(library);
-    }
-    let (name, object) = (key.to_string(), cache.blob_path(object).to_string_lossy().into_owned());
-    let output = project.run(&[&project.toolchain.c, "-shared", "-s", "-o", &name, &object].map(String::from))?;
-    if !output.status.success() {
-        return Err(failure(&output, 0));
-    }
-    let library = cache.adopt(&project.path()?.join(name))?;
-    cache.remember(&key, &library).map(|()| library)
+    let link = || {
+        let (name, object) = (key.to_string(), cache.blob_path(object).to_string_lossy().into_owned());
+        project.run(&[&project.toolchain.c, "-shared", "-s", "-o", &name, &object].map(String::from))?;
+        cache.adopt(&project.path()?.join(name))
+    };
+    cache.recall_or_make(&key, |library| cache.has(*library), link)
 }
 
 /// An object that defines `symbols` in a page of their own, and lists their names in the same order.
@@ -80,8 +78,7 @@ fn guard_page(project: &Project, symbols: &BTreeSet<String>) -> Result<ContentId
     text.extend(symbols.iter().map(|name| format!(".asciz \"{name}\"\n")));
     text += ".byte 0\n";
     // The capital S has it preprocessed, which is when the compiler writes a depfile.
-    let name = format!("unbuilt-{}.S", ContentId::of(text.as_bytes()));
-    project.add_files(&[(&name, text.into_bytes())])?;
-    let unit = Unit { sources: vec![format!("{PROBE}{name}")], command: vec![project.toolchain.c.clone()] };
+    let source = project.add_named_by_content("unbuilt", "S", &text)?;
+    let unit = Unit { sources: vec![source], command: vec![project.toolchain.c.clone()] };
     Ok(compile::unit(project, &unit)?[0].id)
 }

@@ -8,6 +8,7 @@ mod configure;
 mod generated;
 mod inputs;
 mod link;
+mod paths;
 mod platform;
 mod sanitize;
 mod shared;
@@ -16,9 +17,9 @@ mod toolchain;
 mod trace;
 mod widen;
 
-pub use compile::normalized;
-pub use configure::{Project, configuration_id, is_build_file, is_c_family};
+pub use configure::{Project, configuration_id};
 pub use inputs::Inputs;
+pub use paths::{is_build_file, is_c_family, normalized};
 pub use platform::{ModelFile, Platform};
 pub use sanitize::{Sanitizer, SourcePlace, Symbols};
 pub use shared::Linkage;
@@ -33,13 +34,11 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Output;
 use std::sync::Mutex;
 use std::time::Duration;
 
-const SIGKILL: i32 = 9;
 /// The subject's folder in a build.
 pub const SUBJECT: &str = "subject/";
 /// The folder of a recipe's own files in a build.
@@ -62,6 +61,12 @@ pub struct Unit {
     pub sources: Vec<String>,
     /// The compiler and its flags.
     pub command: Vec<String>,
+}
+
+impl Unit {
+    fn is_optimised(&self) -> bool {
+        self.command.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|flag| flag != "-O0")
+    }
 }
 
 /// How to build and start one probe.
@@ -247,8 +252,11 @@ impl Folder {
     }
 }
 
-/// The error for a tool that failed: its first error line, with `context` lines after it.
-fn failure(output: &Output, context: usize) -> Error {
+/// The error of a tool that failed is its first error line, with `context` lines after it.
+fn succeeded(output: &Output, context: usize) -> Result<()> {
+    if output.status.success() {
+        return Ok(());
+    }
     let log =
         String::from_utf8_lossy(&[&output.stderr[..], &output.stdout].concat()).replace(&format!("./{SUBJECT}"), "");
     let log = log.replace(SUBJECT, "");
@@ -257,8 +265,5 @@ fn failure(output: &Output, context: usize) -> Error {
     let lines: Vec<&str> =
         log.lines().skip(start).map(str::trim).filter(|line| !line.is_empty()).take(1 + context).collect();
     let first_error = if lines.is_empty() { format!("the tool ended with {}", output.status) } else { lines.join(" ") };
-    if output.status.signal() == Some(SIGKILL) {
-        return Error::Machine("a tool was killed".into());
-    }
-    Error::of_tool(first_error, log)
+    Err(Error::of_ended_tool(output.status, first_error, log))
 }

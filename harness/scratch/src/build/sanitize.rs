@@ -1,6 +1,6 @@
 //! Probes whose code under test is built with clang's sanitizers, and tells a fuzzer what it ran and compared.
 
-use super::{PROBE, Recipe, Role, SUBJECT, compile};
+use super::{PROBE, Recipe, Role, SUBJECT};
 use crate::{Error, Result};
 use addr2line::Loader;
 use serde::{Deserialize, Serialize};
@@ -56,9 +56,8 @@ impl Recipe {
         for (role, unit) in &mut recipe.units {
             if *role == Role::UnderTest {
                 // More would take longer to compile, and merge the branches that a fuzzer has to tell apart.
-                let is_optimised =
-                    unit.command.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|flag| flag != "-O0");
-                unit.command.extend(flags.iter().copied().chain(is_optimised.then_some("-O1")).map(String::from));
+                let level = unit.is_optimised().then_some("-O1");
+                unit.command.extend(flags.iter().copied().chain(level).map(String::from));
             } else if unit.sources == [format!("{PROBE}server.cpp")] {
                 unit.command.extend(["-O2", "-DPINPROOF_SANITIZED"].map(String::from));
             }
@@ -110,7 +109,7 @@ impl Symbols {
             // A line table describes only the functions that something was inlined into.
             let described = frame.function.as_ref().and_then(|function| function.raw_name().ok());
             let (name, place) = (described.or_else(|| self.0.find_symbol(address).map(Into::into))?, frame.location?);
-            let path = compile::normalized(place.file?);
+            let path = super::normalized(place.file?);
             let file = path.strip_prefix(SUBJECT)?;
             let function = super::widen::plain_name(&name);
             let function = function.rsplit("::").next().unwrap_or(&function).into();

@@ -1,6 +1,7 @@
 //! Programs of the subject's own, which its usual configuration leaves out.
 
 use super::Project;
+use super::paths::lies_within;
 use crate::{Error, IoContext, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -27,19 +28,23 @@ impl Project<'_> {
     }
 
     /// Runs the steps that the subject's build takes before it compiles the target, such as embedding files. If one
-    /// fails, the compiler will name what is missing, unless the recipe does without it.
+    /// fails, the compiler will name what is missing, unless the recipe does without it. What a failing machine left
+    /// half done must not be kept.
     pub(super) fn generate_sources(&self, folder: &str, target: Target) -> Result<()> {
         let plan = self.path()?.join(folder).join("build.ninja");
         fs::write(&plan, without_waits_for_libraries(&fs::read_to_string(&plan).at(&plan)?)).at(&plan)?;
         let before_objects = format!("cmake_object_order_depends_target_{}", target.name);
-        self.run(&["ninja", "-C", folder, "-j1", "-k0", &before_objects].map(String::from)).map(drop)
+        match self.run(&["ninja", "-C", folder, "-j1", "-k0", &before_objects].map(String::from)) {
+            Err(Error::Build { .. }) => Ok(()),
+            result => result,
+        }
     }
 
     /// Where a ready-made program of the subject can be started. Trees do not keep modes.
     pub(super) fn runnable(&self, program: &str) -> Result<PathBuf> {
         let top = self.path()?;
         let path = top.join(program);
-        if !path.canonicalize().at(&path)?.starts_with(&top) {
+        if !lies_within(&top, program) {
             return Err(Error::Source(format!("{program} is a link that leaves its source")));
         }
         fs::set_permissions(&path, Permissions::from_mode(0o755)).at(&path)?;

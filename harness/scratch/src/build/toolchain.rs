@@ -29,17 +29,14 @@ pub struct Toolchain {
 impl Toolchain {
     /// Finds the compilers as cargo's build scripts do: `CC` and `CXX`, else the target's usual ones.
     pub fn detect(cmake_options: Vec<String>, platform: Platform) -> Result<Self> {
-        let ((cxx, cxx_version), (c, c_version)) = (compiler(true, &platform)?, compiler(false, &platform)?);
+        let [cxx, c] = if platform.sanitized {
+            super::sanitize::compilers()?
+        } else {
+            [compiler(true, &platform)?, compiler(false, &platform)?]
+        };
+        let versions = [first_line(&cxx, "--version")?, first_line(&c, "--version")?];
         let runner = platform.runner_command()?;
-        Ok(Self {
-            versions: [cxx_version, c_version],
-            c,
-            cxx,
-            cmake_options,
-            runner,
-            platform,
-            ..Self::without_compilers()
-        })
+        Ok(Self { versions, c, cxx, cmake_options, runner, platform, ..Self::without_compilers() })
     }
 
     /// Only what is known of this machine.
@@ -61,19 +58,12 @@ impl Toolchain {
     }
 }
 
-/// The program and its version.
-fn compiler(is_cxx: bool, platform: &Platform) -> Result<(String, String)> {
-    if platform.sanitized {
-        let [cxx, c] = super::sanitize::compilers()?;
-        let program = if is_cxx { cxx } else { c };
-        return first_line(&program, "--version").map(|version| (program, version));
-    }
+fn compiler(is_cxx: bool, platform: &Platform) -> Result<String> {
     let named = platform.target.as_deref().unwrap_or(HOST);
     // Debian's triples leave out the vendor.
     let target = match named.split('-').collect::<Vec<_>>()[..] {
         [architecture, "linux", abi] => format!("{architecture}-unknown-linux-{abi}"),
         [_, _, "linux", _] => named.to_owned(),
-        _ if named == HOST => named.to_owned(),
         _ => return Err(Error::Source(format!("--target {named}: name a Linux triple, such as aarch64-linux-gnu"))),
     };
     let mut build = cc::Build::new();
@@ -88,7 +78,7 @@ fn compiler(is_cxx: bool, platform: &Platform) -> Result<(String, String)> {
             "--target {named}: no compiler for it; install g++-{package}, or set CC and CXX"
         )));
     }
-    first_line(&program, "--version").map(|version| (program, version))
+    Ok(program)
 }
 
 fn first_line(compiler: &str, question: &str) -> Result<String> {

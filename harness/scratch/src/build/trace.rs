@@ -1,6 +1,6 @@
 //! A second build of a probe that tells which functions ran, and which lines belong to them.
 
-use super::{Executable, PROBE, Project, Recipe, Role, SUBJECT, Unit, build_all, compile};
+use super::{Executable, PROBE, Project, Recipe, Role, SUBJECT, Unit, build_all, compile, normalized};
 use crate::{Error, IoContext, Result};
 use addr2line::Loader;
 use rayon::prelude::*;
@@ -50,9 +50,7 @@ impl Traced {
             if !read.is_empty() {
                 sources.extend(read.into_iter().map(|path| (path.clone(), Source::default())));
                 originals.push(unit.clone());
-                let is_optimised =
-                    unit.command.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|own| own != "-O0");
-                unit.command.extend(is_optimised.then(|| "-O1".to_owned()));
+                unit.command.extend(unit.is_optimised().then(|| "-O1".to_owned()));
                 unit.command.extend(TRACING.map(String::from));
             }
         }
@@ -78,8 +76,10 @@ impl Traced {
     }
 
     fn source_named(&mut self, path: &str) -> Option<&mut Source> {
-        let path = compile::normalized(path);
-        self.sources.iter_mut().find(|(own, _)| path.ends_with(&format!("{SUBJECT}{own}"))).map(|(_, source)| source)
+        let path = normalized(path);
+        let mut endings = path.match_indices(SUBJECT).map(|(start, _)| &path[start + SUBJECT.len()..]);
+        let own = endings.find(|own| self.sources.contains_key(*own))?;
+        self.sources.get_mut(own)
     }
 
     fn read_line_table(&mut self) -> Result<()> {

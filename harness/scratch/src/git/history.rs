@@ -115,7 +115,8 @@ impl Repository {
         // With `--missing`, git asks no remote.
         let options = ["rev-list", "--missing=allow-any", "--ignore-missing", "--no-walk", "--stdin"];
         let held = self.offline(&options, &request).unwrap_or_default();
-        ids.iter().copied().filter(|id| held.lines().any(|commit| commit.starts_with(id))).collect()
+        let held = BTreeSet::from_iter(held.lines());
+        ids.iter().copied().filter(|id| held.range(*id..).next().is_some_and(|commit| commit.starts_with(id))).collect()
     }
 
     /// `None` if a revision is not here, or the history is cut off between them.

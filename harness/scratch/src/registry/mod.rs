@@ -66,14 +66,14 @@ fn cached_download(
     ask: impl FnOnce() -> Result<(Client, Offer)>,
 ) -> Result<PathBuf> {
     let key = ("release", without_credentials(registry), release.to_string());
-    let _lock = cache.lock(&key)?;
-    if let Some(sha256) = cache.recall::<String>(&key) {
-        let path = cache.area("downloads", &sha256);
-        if sha256_of(&path).is_ok_and(|actual| actual == sha256) {
-            return Ok(path);
-        }
-    }
-    let (client, offer) = ask()?;
+    let is_whole = |sha256: &String| sha256_of(&cache.area("downloads", sha256)).is_ok_and(|actual| actual == *sha256);
+    let sha256 =
+        cache.recall_or_make(&key, is_whole, || ask().and_then(|(client, offer)| download(&client, &offer, cache)))?;
+    Ok(cache.area("downloads", sha256))
+}
+
+/// Returns the hash that it is kept under.
+fn download(client: &Client, offer: &Offer, cache: &Cache) -> Result<String> {
     let partial = cache.new_folder()?.join("download");
     client.download(&offer.url, &partial)?;
     let actual = sha256_of(&partial).at(&partial)?;
@@ -85,8 +85,7 @@ fn cached_download(
     }
     let path = cache.area("downloads", &actual);
     fs::rename(&partial, &path).at(&path)?;
-    cache.remember(&key, &actual)?;
-    Ok(path)
+    Ok(actual)
 }
 
 fn sha256_of(path: &Path) -> io::Result<String> {
