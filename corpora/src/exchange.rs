@@ -1,5 +1,6 @@
 //! Carrying a store's changes to another machine. Cases are known by their paths in the store.
 
+use crate::store::{is_case_file, remove};
 use crate::{Purpose, Store};
 use pinproof_scratch::{IoContext, Result, write_durably};
 use std::collections::BTreeSet;
@@ -14,7 +15,7 @@ impl Store {
         let shelves =
             suites.flat_map(|suite| [Purpose::Regression, Purpose::Coverage].map(|own| self.shelf(&suite, own)));
         let files = shelves.flat_map(|shelf| within(&shelf).map(|file| file.path()));
-        let cases = files.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+        let cases = files.filter(|path| is_case_file(path));
         cases.filter_map(|path| Some(path.strip_prefix(self.folder()).ok()?.to_owned())).collect()
     }
 
@@ -36,7 +37,9 @@ impl Store {
     /// Removes the coverage cases that a copy of this store has been minimised by. Any other path is passed over.
     pub fn follow_minimised(&self, removed: &BTreeSet<PathBuf>) -> Result<()> {
         let is_coverage = |path: &&PathBuf| path.iter().count() == 3;
-        let mut own = Vec::from_iter(self.paths().intersection(removed).filter(is_coverage).cloned()).into_iter();
-        own.try_for_each(|path| crate::minimise::remove(&self.folder().join(path)).map(drop))
+        self.paths()
+            .intersection(removed)
+            .filter(is_coverage)
+            .try_for_each(|path| remove(&self.folder().join(path)).map(drop))
     }
 }

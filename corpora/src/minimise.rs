@@ -1,11 +1,10 @@
 //! Removing the cases that reach nothing of their own.
 
+use crate::store::remove;
 use crate::{Purpose, Saved, Store};
-use pinproof_scratch::{IoContext, Result, remove_abandoned_writes};
+use pinproof_scratch::{Result, remove_abandoned_writes};
 use std::collections::HashSet;
-use std::fs;
 use std::hash::Hash;
-use std::io::ErrorKind;
 
 impl Store {
     /// Takes cases with the coverage features that each has today, and removes every coverage case whose features
@@ -38,13 +37,5 @@ impl Store {
         }
         [self.shelf(suite, Purpose::Regression), shelf].iter().for_each(|shelf| remove_abandoned_writes(shelf));
         Ok(removed)
-    }
-}
-
-/// False if another run has been faster.
-pub(crate) fn remove(path: &std::path::Path) -> Result<bool> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
-        result => result.at(path).map(|()| true),
     }
 }

@@ -59,7 +59,7 @@ impl Store {
                 contents.damaged.extend(unreadable(&shelf, &cause));
                 Vec::new()
             });
-            paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+            paths.retain(|path| is_case_file(path));
             paths.sort();
             for path in paths {
                 let entry = fs::read(&path).map(|content| {
@@ -81,4 +81,16 @@ impl Store {
 fn unreadable(path: &Path, cause: &std::io::Error) -> Option<Damaged> {
     let is_absent = cause.kind() == ErrorKind::NotFound && !path.is_symlink();
     (!is_absent).then(|| Damaged { path: path.to_owned(), flaw: format!("cannot be read: {cause}") })
+}
+
+pub(crate) fn is_case_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
+}
+
+/// False if another run has been faster.
+pub(crate) fn remove(path: &Path) -> Result<bool> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        result => result.at(path).map(|()| true),
+    }
 }

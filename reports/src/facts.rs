@@ -90,6 +90,11 @@ pub fn extent(suite: &SuiteReport, evidence: &Evidence) -> String {
     }
 }
 
+/// The suites that ran or failed, and the idle ones.
+pub fn suites(evidence: &Evidence) -> (Vec<&SuiteReport>, Vec<&SuiteReport>) {
+    evidence.suites.iter().partition(|suite| matches!(suite.status, SuiteStatus::Ran | SuiteStatus::Failed))
+}
+
 /// Why the change counts as unexamined, if it does.
 pub fn unexamined(evidence: &Evidence) -> Option<String> {
     let moves = &evidence.out_of_sight;
@@ -210,7 +215,7 @@ pub fn commands(finding: &Finding) -> [String; 2] {
 
 /// The head and verdict of the earlier audit.
 pub fn earlier(delta: &Delta) -> String {
-    format!("{} ({})", identity(&delta.since.head), crate::mutant::name(delta.since.verdict))
+    format!("{} ({})", identity(&delta.since.head), text::name(delta.since.verdict))
 }
 
 pub fn progress(delta: &Delta) -> String {

@@ -2,7 +2,8 @@
 
 use crate::diff::Diff;
 use crate::facts::{self, Fact, Standing};
-use crate::mutant::{name, score};
+use crate::mutant::score;
+use crate::text::name;
 use crate::verdict::sentence;
 use crate::{Evidence, Finding, GUARDS, Gate, GateStatus, Mutant, SuiteReport, SuiteStatus, Verdict, text};
 use maud::{Markup, PreEscaped, html};

@@ -1,5 +1,6 @@
 //! A broken guard, and what became of it.
 
+use crate::text::name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -114,11 +115,6 @@ impl Mutant {
             None => "went unnoticed",
         }
     }
-}
-
-/// The name of a status or operator, as JSON has it.
-pub(crate) fn name(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 /// "3 killed, 1 survived".

@@ -1,7 +1,7 @@
 //! `results.sarif`, in SARIF 2.1.0. Whatever keeps the verdict from `clear` is a result of level `error`.
 
 use crate::facts::{self, Standing};
-use crate::mutant::name;
+use crate::text::name;
 use crate::verdict::sentence;
 use crate::{Class, Evidence, Finding, GUARDS, Mutant, SuiteStatus, Verdict, text};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};

@@ -49,3 +49,8 @@ pub(crate) fn lines(text: &str, count: usize) -> String {
     }
     shown.join("\n")
 }
+
+/// The name of a verdict, status or operator, as JSON has it.
+pub(crate) fn name(value: impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}

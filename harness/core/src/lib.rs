@@ -4,6 +4,7 @@
 pub mod c_tokens;
 mod check;
 mod choices;
+mod difference;
 mod hints;
 mod inspection;
 pub mod probe;
@@ -15,14 +16,15 @@ mod timing;
 
 pub use check::{Accepted, Budget, Check, Outcome, Plan, Progress, Share, UserCase};
 pub use choices::{Choices, Slot, SlotKind, Tape};
+pub use difference::{Difference, Examination, finding_id};
 pub use hints::Hints;
 pub use inspection::{Inspected, Inspection, Need, Scene};
 pub use run::{
     Explored, Explorer, FEATURE, HEAD_FAILS_CANARY, Lead, Narrator, Sample, Samples, Screening, Tally, new_finding,
 };
-pub use shrink::Shrinker;
+pub use shrink::{Shrinker, narrow};
 pub use strategy::Generated;
-pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Difference, Examination, Sides, Suite, digest, finding_id, narrow};
+pub use suite::{BOTH_ECHO, BOTH_THROW, Conclusion, Sides, Suite, digest};
 pub use timing::{Timing, Workload};
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! Shrinking a case by editing its tape and running the generator again, so every result is a legal case.
 
-use crate::{Slot, Tape};
+use crate::{Result, Slot, Tape};
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -91,4 +91,18 @@ fn edits(tape: &Tape) -> Vec<Edit> {
         shortened(text).into_iter().map(|text| edit(&slot.place, &Slot::choices_for_text(&text)))
     });
     remove.chain(blank).chain(promote).chain(shorten).chain(lower).collect()
+}
+
+/// For a case without a tape: moves to the first of `simpler` that `shows` gives back, until there is none.
+/// `simpler` must not lead in a circle. Narrowing the result again changes nothing, so a site that is read off it
+/// is the same when the case is replayed.
+pub fn narrow<T>(
+    mut current: T,
+    simpler: impl Fn(&T) -> Vec<T>,
+    mut shows: impl FnMut(T) -> Result<Option<T>>,
+) -> Result<T> {
+    while let Some(shown) = simpler(&current).into_iter().find_map(|candidate| shows(candidate).transpose()) {
+        current = shown?;
+    }
+    Ok(current)
 }

@@ -155,12 +155,12 @@ impl Drop for Family {
     }
 }
 
-/// With that of the children that it has waited for.
 /// Of this process, and of the descendants that have been waited for.
 pub fn cpu_so_far() -> Duration {
     Process::myself().and_then(|own| own.stat()).as_ref().map(cpu).unwrap_or_default()
 }
 
+/// With that of the children that it has waited for.
 fn cpu(stat: &Stat) -> Duration {
     let ticks = stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs();
     Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())

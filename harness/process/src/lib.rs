@@ -22,7 +22,7 @@ use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
 /// What a compiler needs to find itself. Tokens, proxies and compiler flags stay out.
-const ALLOWED_VARIABLES: &[&str] = &["PATH", "LD_LIBRARY_PATH", "SDKROOT", "DEVELOPER_DIR"];
+const ALLOWED_VARIABLES: &[&str] = &["PATH", "LD_LIBRARY_PATH"];
 
 /// Why a program could not be run at all.
 #[derive(Debug, thiserror::Error)]

@@ -23,7 +23,6 @@ impl Limits {
             set(Resource::Stack, STACK_BYTES)?;
             self.cpu_seconds.map(|seconds| set(Resource::Cpu, seconds)).transpose()?;
             // Fixed addresses make overflows and stray reads repeat. Containers may refuse, which is harmless.
-            #[cfg(target_os = "linux")]
             // SAFETY: a plain system call that touches no memory.
             unsafe {
                 libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);

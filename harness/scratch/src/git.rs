@@ -7,7 +7,8 @@ mod lend;
 
 pub use history::{Distance, Extent, History};
 
-use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result, registry::without_credentials};
+use crate::credentials::without_credentials;
+use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@
 
 pub mod build;
 mod cache;
+mod credentials;
 mod error;
 pub mod fixture;
 pub mod git;

@@ -8,7 +8,7 @@ mod side_by_side;
 mod timing;
 
 use crate::facts::{self, Fact};
-use crate::mutant::name;
+use crate::text::name;
 use crate::verdict::sentence;
 use crate::{AppliedEdit, Evidence, GateStatus, SuiteReport, SuiteStatus, text};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -126,8 +126,7 @@ fn delta(evidence: &Evidence) -> Option<Section> {
 }
 
 fn reach(evidence: &Evidence) -> Section {
-    let is_busy = |suite: &&SuiteReport| matches!(suite.status, SuiteStatus::Ran | SuiteStatus::Failed);
-    let (busy, idle): (Vec<_>, Vec<_>) = evidence.suites.iter().partition(is_busy);
+    let (busy, idle) = facts::suites(evidence);
     let files = &evidence.uncovered;
     let body = html! {
         @if let Some(why) = facts::unexamined(evidence) { p.notice { (text::line(&why, 600)) } }

@@ -1,7 +1,8 @@
 //! The mutants that nothing killed, each in its source.
 
 use super::{ROWS_SHOWN, Section, code, folded, left_out};
-use crate::mutant::{count_by_status, name, score};
+use crate::mutant::{count_by_status, score};
+use crate::text::name;
 use crate::{Mutant, text};
 use maud::{Markup, html};
 

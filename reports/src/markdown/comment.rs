@@ -97,8 +97,7 @@ fn mutants(evidence: &Evidence) -> Vec<String> {
 
 /// What was examined, and what was not.
 fn reach(evidence: &Evidence) -> Vec<String> {
-    let is_idle = |suite: &&SuiteReport| !matches!(suite.status, SuiteStatus::Ran | SuiteStatus::Failed);
-    let (idle, mut busy): (Vec<_>, Vec<_>) = evidence.suites.iter().partition(is_idle);
+    let (mut busy, idle) = facts::suites(evidence);
     busy.sort_by_key(|suite| suite.status != SuiteStatus::Failed);
     let line = |suite: &&SuiteReport| {
         let state = match suite.status {

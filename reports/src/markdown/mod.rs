@@ -7,7 +7,8 @@ pub use comment::comment;
 
 use crate::diff::Diff;
 use crate::facts::{self, Standing};
-use crate::mutant::{count_by_status, name, score};
+use crate::mutant::{count_by_status, score};
+use crate::text::name;
 use crate::timing::COLUMNS;
 use crate::verdict::sentence;
 use crate::{Comparison, Evidence, Finding, Gate, Measured, Mutant, MutantStatus, SuiteReport, text};

@@ -2,8 +2,7 @@
 
 use super::groups::Cover;
 use crate::probe::{Ending, Probe, Reply, Request, function_of};
-use crate::suite::finding_id;
-use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
+use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest, finding_id};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;

@@ -5,7 +5,6 @@ use super::groups::{Cover, Example, Group};
 use super::leads::is_fuzzed;
 use super::tally::Cause;
 use super::{Run, to_finding, to_json};
-
 use crate::{Result, Shrinker, Suite, narrow};
 use pinproof_reports::{Class, Finding};
 

@@ -19,11 +19,9 @@ pub use leads::{Explored, Lead};
 pub use samples::{Sample, Samples};
 pub use tally::{Narrator, Tally};
 
-use crate::suite::finding_id;
-use crate::{Difference, Error, Hints, Outcome, Plan, Result, Share, Suite};
+use crate::{Difference, Error, Hints, Outcome, Plan, Result, Share, Suite, finding_id};
 use bench::Bench;
 use benches::Benches;
-
 use pinproof_reports::{Class, Finding};
 use pinproof_scratch::ContentId;
 use pinproof_scratch::build::Executable;

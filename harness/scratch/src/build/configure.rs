@@ -1,33 +1,16 @@
 //! Asking the subject's own CMake how each of its files is compiled.
 
-use super::paths::{is_build_file, is_c_family};
-use super::{Folder, PROBE, Recipe, SUBJECT, Target, Toolchain, Unit, compile, succeeded};
-use crate::source::SubjectTree;
+use super::tool::succeeded;
+use super::{Project, SUBJECT, Target, is_build_file, is_c_family};
 use crate::{Cache, ContentId, Entry, Error, IoContext, Kind, Manifest, Result};
-use pinproof_process::{Limits, confined};
-use rayon::prelude::*;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
-use std::process::Output;
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::LazyLock;
 use walkdir::WalkDir;
 
 const GENERATED: &str = "cmake/";
-const TOOL_LIMITS: Limits = Limits { cpu_seconds: Some(900) };
-
-/// A configured subject.
-pub struct Project<'a> {
-    pub tree: SubjectTree,
-    pub toolchain: &'a Toolchain,
-    pub cache: &'a Cache,
-    pub(super) id: ContentId,
-    /// By source path in the build, the compiler and its flags. Empty for a prebuilt subject.
-    commands: BTreeMap<String, Vec<String>>,
-    folder: Mutex<Folder>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Configuration {
@@ -41,21 +24,7 @@ struct CompileCommand {
     command: String,
 }
 
-impl<'a> Project<'a> {
-    pub fn configure(tree: &SubjectTree, toolchain: &'a Toolchain, cache: &'a Cache) -> Result<Self> {
-        let mut folder = Folder::default();
-        folder.files.mount(SUBJECT, &tree.files);
-        let (id, commands, folder) = (tree.files.id(), BTreeMap::new(), Mutex::new(folder));
-        let mut project = Self { tree: tree.clone(), toolchain, cache, id, commands, folder };
-        if !tree.files.has("CMakeLists.txt") {
-            return Ok(project);
-        }
-        let configuration = project.configuration(None)?;
-        project.folder().files.mount("", &configuration.generated);
-        project.commands = configuration.commands;
-        Ok(project)
-    }
-
+impl Project<'_> {
     pub(super) fn configuration(&self, target: Option<Target>) -> Result<Configuration> {
         let Self { tree, toolchain, cache, .. } = self;
         let files = configuration_id(&tree.files, |path| tree.read_text(path, cache));
@@ -109,77 +78,6 @@ impl<'a> Project<'a> {
         let mut configuration = Configuration { commands, generated };
         configuration.split_unity_files(self.cache, &relative)?;
         Ok(configuration)
-    }
-
-    /// The sources that the subject's build compiles, by their path in the build.
-    pub fn sources(&self) -> impl Iterator<Item = &str> {
-        self.commands.keys().map(String::as_str)
-    }
-
-    /// The compiler and flags that the subject's build uses for a source.
-    pub fn command(&self, source: &str) -> Option<&[String]> {
-        self.commands.get(source).map(Vec::as_slice)
-    }
-
-    pub fn read_text(&self, path: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&fs::read(self.blob_path(path)?).ok()?).into_owned())
-    }
-
-    /// What the preprocessor makes of a unit, with the macros' definitions.
-    pub fn preprocessed(&self, unit: &Unit) -> Result<String> {
-        let command = [&unit.command[..], &["-E".into(), "-dD".into()]].concat();
-        let objects = compile::unit(self, &Unit { command, sources: unit.sources.clone() })?;
-        objects.iter().map(|object| Ok(String::from_utf8_lossy(&self.cache.read(object.id)?).into_owned())).collect()
-    }
-
-    /// The same for each unit of a recipe that `is_wanted`.
-    pub fn preprocessed_all(&self, recipe: &Recipe, is_wanted: impl Fn(&Unit) -> bool + Sync) -> Result<Vec<String>> {
-        self.add_files(&recipe.files)?;
-        recipe.units.par_iter().filter(|(_, unit)| is_wanted(unit)).map(|(_, unit)| self.preprocessed(unit)).collect()
-    }
-
-    /// Takes the build's files off the disk before the run ends.
-    pub fn clear(&self) {
-        self.folder().on_disk.take().into_iter().for_each(|(path, _)| crate::fixture::remove(&path));
-    }
-
-    /// Where the build's files are. The first call writes them.
-    pub fn path(&self) -> Result<PathBuf> {
-        self.folder().path(self.cache)
-    }
-
-    pub(super) fn folder(&self) -> MutexGuard<'_, Folder> {
-        self.folder.lock().expect("no panics under the lock")
-    }
-
-    pub(super) fn add_files(&self, files: &[(impl AsRef<str>, Vec<u8>)]) -> Result<()> {
-        let mut folder = self.folder();
-        files
-            .iter()
-            .try_for_each(|(name, content)| folder.add(format!("{PROBE}{}", name.as_ref()), content, self.cache))
-    }
-
-    pub(super) fn blob_path(&self, path: &str) -> Option<PathBuf> {
-        Some(self.cache.blob_path(self.folder().files.0.get(path)?.id))
-    }
-
-    pub(super) fn size_of(&self, paths: &[String]) -> u64 {
-        paths.iter().filter_map(|path| Some(fs::metadata(self.blob_path(path)?).ok()?.len())).sum()
-    }
-
-    /// Runs a tool that has to succeed.
-    pub(super) fn run(&self, command: &[String]) -> Result<()> {
-        succeeded(&self.output_of(command)?, 0)
-    }
-
-    /// Runs a tool in the build's folder.
-    pub(super) fn output_of(&self, command: &[String]) -> Result<Output> {
-        let top = self.path()?;
-        let mut process = confined(&command[0], TOOL_LIMITS);
-        process.args(&command[1..]).current_dir(&top).env("TMPDIR", self.cache.run_folder());
-        // The subject's CMake asks git for a build number, and must not find a repository above the cache.
-        process.env("GIT_CEILING_DIRECTORIES", self.cache.root());
-        Ok(pinproof_process::run(&mut process, b"")?)
     }
 }
 

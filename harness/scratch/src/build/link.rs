@@ -3,7 +3,8 @@
 //! Each symbol that the part lacks is defined inside a guard page. A call or a read faults there,
 //! and the probe reports the symbol, so that the build can be widened.
 
-use super::{Project, Recipe, Sanitizer, Unit, compile, succeeded};
+use super::tool::succeeded;
+use super::{Project, Recipe, Sanitizer, Unit, compile};
 use crate::{ContentId, Result};
 use regex::Regex;
 use std::collections::BTreeSet;

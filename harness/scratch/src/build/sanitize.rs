@@ -1,10 +1,8 @@
 //! Probes whose code under test is built with clang's sanitizers, and tells a fuzzer what it ran and compared.
 
-use super::{PROBE, Recipe, Role, SUBJECT};
+use super::{PROBE, Recipe, Role};
 use crate::{Error, Result};
-use addr2line::Loader;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
 use std::process::Command;
 
 const ADVICE: &str = "sanitizers need clang and its runtime; on Debian, install clang and libclang-rt-dev";
@@ -82,39 +80,4 @@ pub(super) fn compilers() -> Result<[String; 2]> {
         return Err(Error::Source(format!("{cxx} is installed without its runtime: {ADVICE}")));
     }
     Ok([cxx, c])
-}
-
-/// A line of the subject.
-#[derive(Clone, Debug)]
-pub struct SourcePlace {
-    /// Without its namespace or class.
-    pub function: String,
-    /// Relative to the subject.
-    pub file: String,
-    pub line: u32,
-}
-
-/// What the addresses of a sanitized probe mean.
-pub struct Symbols(Loader);
-
-impl Symbols {
-    pub fn of(program: &Path) -> Result<Self> {
-        Loader::new(program).map(Self).map_err(|cause| Error::Source(format!("unreadable line table: {cause}")))
-    }
-
-    /// The calls that were inlined at an address, the innermost first. `None` for one outside the subject.
-    pub fn at(&self, address: u64) -> Vec<Option<SourcePlace>> {
-        let Ok(mut frames) = self.0.find_frames(address) else { return Vec::new() };
-        let place = |frame: addr2line::Frame<_>| {
-            // A line table describes only the functions that something was inlined into.
-            let described = frame.function.as_ref().and_then(|function| function.raw_name().ok());
-            let (name, place) = (described.or_else(|| self.0.find_symbol(address).map(Into::into))?, frame.location?);
-            let path = super::normalized(place.file?);
-            let file = path.strip_prefix(SUBJECT)?;
-            let function = super::widen::plain_name(&name);
-            let function = function.rsplit("::").next().unwrap_or(&function).into();
-            Some(SourcePlace { function, file: file.into(), line: place.line.unwrap_or(0) })
-        };
-        std::iter::from_fn(|| frames.next().ok()?).map(place).collect()
-    }
 }

@@ -1,5 +1,6 @@
 //! Adding to a build the source that defines a symbol which the probe turned out to need.
 
+use super::symbols::plain_name;
 use super::{Project, Recipe, Role, Unit};
 use regex::Regex;
 use std::path::Path;
@@ -42,30 +43,5 @@ impl Recipe {
         let under_test = self.units.iter().filter(|(role, _)| *role == Role::UnderTest);
         let is_beside = |built: &String| Path::new(built).parent() == Path::new(source).parent();
         !self.unrelated.contains(source) && under_test.flat_map(|(_, unit)| &unit.sources).any(is_beside)
-    }
-}
-
-/// The qualified name in a symbol, without parameters, template arguments or ABI tags.
-pub(super) fn plain_name(symbol: &str) -> String {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let demangled =
-        cpp_demangle::Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle_with_options(&options).ok());
-    let name = demangled.as_deref().unwrap_or(symbol);
-    let name = name.split(['<', '[', '(']).next().unwrap_or(name);
-    // Tables come as "{vtable(name)}"; the class's own file defines them.
-    let inside = demangled.as_deref().filter(|_| name.starts_with('{')).and_then(|text| text.split(['(', ')']).nth(1));
-    inside.unwrap_or(name).rsplit(' ').next().unwrap_or(name).to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::plain_name;
-
-    #[test]
-    fn names_lose_their_decoration() {
-        assert_eq!(plain_name("ggml_init"), "ggml_init");
-        assert_eq!(plain_name("_ZNK11llama_vocab14token_to_pieceB5cxx11Ei"), "llama_vocab::token_to_piece");
-        assert_eq!(plain_name("_ZNK11common_json3getIiEET_v"), "common_json::get");
-        assert_eq!(plain_name("_ZTV10llama_file"), "llama_file");
     }
 }

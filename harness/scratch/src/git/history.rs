@@ -1,7 +1,8 @@
 //! How the revisions of a dependency are related, from a clone at hand or else from one in the cache.
 
 use super::Repository;
-use crate::{Cache, ContentId, Error, Result, registry::without_credentials};
+use crate::credentials::without_credentials;
+use crate::{Cache, ContentId, Error, Result};
 use std::collections::BTreeSet;
 
 /// Where a dependency's history may be had.

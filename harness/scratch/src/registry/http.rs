@@ -1,6 +1,6 @@
 //! Reading `http`, `https` and `file` URLs.
 
-use super::without_credentials;
+use crate::credentials::without_credentials;
 use crate::{Error, IoContext, Result};
 use std::fs::{self, File};
 use std::io::{self, Read};

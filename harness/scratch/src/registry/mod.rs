@@ -5,13 +5,12 @@ mod http;
 mod pip_settings;
 pub mod pypi;
 
+use crate::credentials::without_credentials;
 use crate::{Cache, Error, IoContext, Result};
 use http::Client;
-use regex::Regex;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::LazyLock;
 use std::{fmt, io};
 use url::Url;
 
@@ -43,13 +42,6 @@ impl fmt::Display for Release {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}@{}", self.name, self.version)
     }
-}
-
-/// Removes the user name and password from every HTTP URL in a text, and the password from other URLs.
-pub fn without_credentials(text: &str) -> String {
-    static CREDENTIALS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(https?://)[^/\s]*@|(\w+://)[^/\s:@]*:[^/\s]*@").expect("a valid pattern"));
-    CREDENTIALS.replace_all(text, "$1$2").into_owned()
 }
 
 /// A file that a registry offers.

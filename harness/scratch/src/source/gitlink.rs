@@ -27,10 +27,6 @@ pub enum Checkout {
 }
 
 impl Snapshot {
-    pub(super) fn outermost(&self) -> &Origin {
-        &self.origins.last().expect("a snapshot has an origin").1
-    }
-
     /// The origin of the subject and its path, if the subject is a submodule at any depth.
     fn mounted(&self) -> Option<(&str, &Origin)> {
         let (mount, origin) = self.origins.first().filter(|(mount, _)| Some(mount) == self.subject_folder.as_ref())?;

@@ -8,8 +8,8 @@ use crate::{Cache, Error, Result};
 impl Snapshot {
     /// The source's repository, with its history back to `since`. Only our copy of a remote is ever fetched into.
     pub fn history(&self, since: &str, cache: &Cache) -> Result<Repository> {
-        match self.origins.last() {
-            Some((_, Origin::Commit { repository, commit, url: Some(url) })) if !repository.descends(commit, since) => {
+        match self.outermost() {
+            Origin::Commit { repository, commit, url: Some(url) } if !repository.descends(commit, since) => {
                 History { clones: Vec::new(), urls: vec![url.clone()] }.between(
                     [since, commit],
                     Extent::Contents,

@@ -45,8 +45,13 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// The origin of the source itself.
+    fn outermost(&self) -> &Origin {
+        &self.origins.last().expect("a snapshot has an origin").1
+    }
+
     pub fn is_folder(&self) -> bool {
-        self.origins.last().is_some_and(|(_, origin)| origin.location().is_some())
+        self.outermost().location().is_some()
     }
 
     fn take_subject(&mut self, found: Found, subject: &dyn Subject, cache: &Cache) -> Result<()> {
@@ -117,7 +122,7 @@ impl Snapshot {
 
     /// The repository that the source itself comes from.
     pub fn repository(&self) -> Option<&Repository> {
-        self.origins.last()?.1.repository()
+        self.outermost().repository()
     }
 
     pub fn outside_subject(&self) -> Manifest {

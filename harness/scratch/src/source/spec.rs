@@ -1,7 +1,8 @@
 //! The forms of `SRC`.
 
+use crate::credentials::without_credentials;
 use crate::git::Repository;
-use crate::registry::{Release, without_credentials};
+use crate::registry::Release;
 use crate::{Error, Result};
 use std::fmt;
 use std::path::{Path, PathBuf};
