@@ -2,8 +2,7 @@
 
 use super::groups::Cover;
 use crate::probe::{Ending, Probe, Reply, Request, function_of};
-use crate::suite::finding_id;
-use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest};
+use crate::{Accepted, Difference, Examination, Result, Sides, Suite, digest, finding_id};
 use pinproof_reports::{Class, Observation, Signature};
 use pinproof_scratch::build::Executable;
 use std::collections::BTreeSet;
@@ -146,7 +145,7 @@ impl<'a, S: Suite> Bench<'a, S> {
             sides.iter_mut().try_for_each(|probe| probe.refresh(true))?;
             then = examine(self.suite, &difference.case, Sides::new(sides.each_mut(), None))?;
         }
-        let results: Vec<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
+        let results: BTreeSet<u64> = then.differences.iter().flat_map(|other| &other.results).copied().collect();
         if !difference.results.iter().all(|result| results.contains(result)) {
             return Ok(Cover::None);
         }

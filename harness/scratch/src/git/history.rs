@@ -1,7 +1,8 @@
 //! How the revisions of a dependency are related, from a clone at hand or else from one in the cache.
 
 use super::Repository;
-use crate::{Cache, ContentId, Error, Result, registry::without_credentials};
+use crate::credentials::without_credentials;
+use crate::{Cache, ContentId, Error, Result};
 use std::collections::BTreeSet;
 
 /// Where a dependency's history may be had.
@@ -115,7 +116,8 @@ impl Repository {
         // With `--missing`, git asks no remote.
         let options = ["rev-list", "--missing=allow-any", "--ignore-missing", "--no-walk", "--stdin"];
         let held = self.offline(&options, &request).unwrap_or_default();
-        ids.iter().copied().filter(|id| held.lines().any(|commit| commit.starts_with(id))).collect()
+        let held = BTreeSet::from_iter(held.lines());
+        ids.iter().copied().filter(|id| held.range(*id..).next().is_some_and(|commit| commit.starts_with(id))).collect()
     }
 
     /// `None` if a revision is not here, or the history is cut off between them.
