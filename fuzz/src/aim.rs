@@ -2,8 +2,8 @@
 
 use crate::solve::Target;
 use fastrand::Rng;
-use pinproof_core::{Error, Result, Tape, digest};
-use pinproof_scratch::build::{Executable, Symbols};
+use pinproof_core::{Tape, digest};
+use pinproof_scratch::build::Symbols;
 use std::collections::{BTreeMap, BTreeSet};
 
 const CASES_FOR_EACH: usize = 8;
@@ -16,17 +16,21 @@ const ADDRESS_BITS: u32 = 26;
 pub type OwnLines = BTreeMap<String, BTreeSet<u32>>;
 
 /// Tells whether a comparison is in one of those lines.
-pub struct Sight(Symbols, OwnLines);
+pub struct Sight {
+    /// Kept only if there are such lines, since a parsed line table is large.
+    symbols: Option<Symbols>,
+    lines: OwnLines,
+}
 
 impl Sight {
-    pub fn new(probe: &Executable, lines: &OwnLines) -> Result<Self> {
-        Ok(Self(Symbols::of(&probe.path).map_err(|cause| Error::Probe(cause.to_string()))?, lines.clone()))
+    pub fn new(symbols: Symbols, lines: &OwnLines) -> Self {
+        Self { symbols: (!lines.is_empty()).then_some(symbols), lines: lines.clone() }
     }
 
     pub fn is_changed(&self, site: u32) -> bool {
         let call = u64::from(site % (1 << ADDRESS_BITS)).saturating_sub(1);
-        let places = if self.1.is_empty() { Vec::new() } else { self.0.at(call) };
-        places.iter().flatten().any(|place| self.1.get(&place.file).is_some_and(|lines| lines.contains(&place.line)))
+        let mut places = self.symbols.iter().flat_map(|symbols| symbols.at(call)).flatten();
+        places.any(|place| self.lines.get(&place.file).is_some_and(|lines| lines.contains(&place.line)))
     }
 }
 

@@ -8,13 +8,16 @@ use std::collections::BTreeMap;
 /// The name of the measurement: for each file of head, the branches reached and all that it has.
 pub const BRANCHES: &str = "branches";
 
+pub fn line_table(probe: &Executable) -> Result<Symbols> {
+    Symbols::of(&probe.path).map_err(|cause| Error::Probe(cause.to_string()))
+}
+
 /// By branch, its file.
 pub struct Branches(Vec<Option<Box<str>>>);
 
 impl Branches {
     /// Of a probe with feedback, which has been started.
-    pub fn of(probe: &Executable) -> Result<Self> {
-        let symbols = Symbols::of(&probe.path).map_err(|cause| Error::Probe(cause.to_string()))?;
+    pub fn of(probe: &Executable, symbols: &Symbols) -> Result<Self> {
         let file = |address| Some(symbols.at(address).into_iter().next()??.file.into());
         Ok(Self(Feedback::of(probe)?.addresses()?.into_iter().map(file).collect()))
     }

@@ -1,6 +1,6 @@
 //! Fuzzing one suite: start the workers, gather what they report, and hand that to the suite's usual run.
 
-use crate::branches::Branches;
+use crate::branches::{Branches, line_table};
 use crate::job::{Job, Report};
 use crate::shelf::is_worth_saving;
 use crate::{BRANCHES, Feedback, OwnLines, WORKER_COMMAND};
@@ -97,7 +97,7 @@ impl Campaign {
             all.store_failure = all.store_failure.take().or(saved.err().map(|cause| cause.to_string()));
         }
         if let Some(head) = head.filter(|_| plan.budget.shard.is_none_or(Shard::is_first)) {
-            let files = Branches::of(&head)?.by_file(|branch| branches.contains(&branch));
+            let files = Branches::of(&head, &line_table(&head)?)?.by_file(|branch| branches.contains(&branch));
             let totals = [0, 1].map(|column| files.values().map(|counts| counts[column]).sum::<u64>());
             outcome
                 .caveats

@@ -1,7 +1,7 @@
 //! Running one case in a worker: screen it, learn from its feedback, and judge and save it if it deserves that.
 
 use crate::aim::{Aimed, Sight};
-use crate::branches::Branches;
+use crate::branches::{Branches, line_table};
 use crate::feedback::{Comparison, Feedback};
 use crate::job::{Job, Report};
 use crate::novelty::{News, Novelty};
@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
+const BASE: usize = 0;
 const HEAD: usize = 1;
 /// Comparisons share this many counters.
 const MARKS: usize = 1 << 15;
@@ -52,16 +53,21 @@ pub struct Lab<'a> {
 
 impl<'a> Lab<'a> {
     pub fn new(explorer: Box<dyn Explorer + 'a>, job: &'a Job) -> Result<Self> {
-        let side = |place: usize| {
+        let side = |place: usize, symbols| -> Result<Side> {
             let mut feedback = Feedback::of(&job.sides[place])?;
             feedback.update()?;
-            Ok(Side { place, feedback, novelty: Novelty::new(Sight::new(&job.sides[place], &job.own_lines[place])?) })
+            Ok(Side { place, feedback, novelty: Novelty::new(Sight::new(symbols, &job.own_lines[place])) })
         };
-        let places = [HEAD].into_iter().chain((job.sides[0].path != job.sides[1].path).then_some(0));
-        let sides = places.map(side).collect::<Result<Vec<_>>>()?;
+        let [base, head] = &job.sides;
+        let symbols = line_table(head)?;
+        let branches = Branches::of(head, &symbols)?;
+        let mut sides = vec![side(HEAD, symbols)?];
+        if base.path != head.path {
+            sides.push(side(BASE, line_table(base)?)?);
+        }
         Ok(Self {
             counters: vec![0; MARKS + sides.iter().map(|side| side.feedback.counters().len()).sum::<usize>()],
-            shelf: Shelf::new(Store::at(&job.store), &job.suite, Branches::of(&job.sides[HEAD])?),
+            shelf: Shelf::new(Store::at(&job.store), &job.suite, branches),
             material: vary::Material::new(&job.constants),
             explorer,
             sides,
@@ -86,7 +92,10 @@ impl<'a> Lab<'a> {
                 return None;
             }
             Ok(Err(error)) => error.to_string(),
-            Err(panic) => panic.downcast_ref::<String>().map_or("a panic".into(), |text| format!("a panic: {text}")),
+            Err(panic) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                text.map_or("a panic".into(), |text| format!("a panic: {text}"))
+            }
         };
         if std::mem::take(&mut self.unjudged) {
             self.shelf.save(Purpose::Regression, &Entry { case: self.explorer.case(), choices: None });
