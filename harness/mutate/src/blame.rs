@@ -1,62 +1,15 @@
 //! Which switches a compiler's errors are about.
 
+use crate::diagnostic::{Diagnostic, Location};
 use crate::mutant::{Mutant, Shape};
-use crate::rewrite::{Placed, Switched};
+use crate::rewrite::Switched;
 use pinproof_reports::Operator;
-use regex::Regex;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::LazyLock;
 
 /// Errors that a mutant's code can have because it stands beside the original.
 const OF_THE_SWITCH: [&str; 3] = ["incompatible types", "move", "borrow"];
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Location {
-    pub file: String,
-    pub line: usize,
-    /// In characters, from 1.
-    pub column: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostic {
-    pub message: String,
-    /// The error's own place, then those of its notes.
-    pub locations: Vec<Location>,
-}
-
-impl Diagnostic {
-    /// For a tool that failed without naming a place, such as the linker.
-    pub fn unplaced(log: &str) -> Self {
-        Self { message: log.lines().next().unwrap_or("the compiler failed").into(), locations: Vec::new() }
-    }
-
-    /// The errors in what GCC or Clang printed.
-    pub fn all_in(log: &str) -> Vec<Self> {
-        static LINE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^([^\s:][^:\n]*):(\d+):(\d+): +(?:fatal )?(error|note|required from|warning)(.*)")
-                .expect("a valid pattern")
-        });
-        let (mut all, mut required_from) = (Vec::<Self>::new(), Vec::new());
-        for found in LINE.captures_iter(log) {
-            let number = |group: usize| found[group].parse().unwrap_or(0);
-            let location = Location { file: found[1].into(), line: number(2), column: number(3) };
-            match (&found[4], all.last_mut()) {
-                ("error", _) => {
-                    let locations = [location].into_iter().chain(required_from.drain(..)).collect();
-                    all.push(Self { message: found[5].trim_start_matches([':', ' ']).into(), locations });
-                }
-                ("required from", _) => required_from.push(location),
-                ("note", Some(last)) => last.locations.push(location),
-                _ => {}
-            }
-        }
-        all
-    }
-}
 
 #[derive(Debug, PartialEq)]
 pub enum Blame {
@@ -68,23 +21,24 @@ pub enum Blame {
 
 /// By number, the mutants to take out before the next try. It is all of them if the errors point at none.
 pub fn blame(errors: &[Diagnostic], files: &BTreeMap<String, Switched>, mutants: &[Mutant]) -> BTreeMap<usize, Blame> {
-    let mut blamed = BTreeMap::new();
-    let mut suspects = Vec::new();
+    let indices: BTreeMap<&str, Index> = files.iter().map(|(path, file)| (path.as_str(), Index::of(file))).collect();
+    let (mut blamed, mut beside) = (BTreeMap::new(), Vec::new());
     for error in errors {
-        let places: Vec<(&Switched, usize)> =
-            error.locations.iter().filter_map(|location| offset_of(location, files)).collect();
-        match places.iter().find_map(|(file, offset)| Some((hit(file, *offset)?, *offset))) {
-            Some(((number, placed), offset))
-                if holds(&placed.own, offset) && !OF_THE_SWITCH.iter().any(|words| error.message.contains(words)) =>
+        let places = Vec::from_iter(error.locations.iter().filter_map(|location| offset_of(location, &indices)));
+        match places.iter().find_map(|&(index, offset)| Some((index.switch_at(offset)?, index.file, offset))) {
+            Some((number, file, offset))
+                if file.placed[&number].own.iter().any(|own| own.contains(&offset))
+                    && !OF_THE_SWITCH.iter().any(|words| error.message.contains(words)) =>
             {
                 blamed.entry(number).or_insert(Blame::Unviable(error.message.clone()));
             }
-            Some(((number, _), _)) => _ = blamed.insert(number, Blame::Switch),
-            None => suspects.extend(nearby(&places, mutants)),
+            Some((number, ..)) => _ = blamed.insert(number, Blame::Switch),
+            None => beside.push(Vec::from_iter(places.into_iter().map(|(index, offset)| (index.file, offset)))),
         }
     }
     // Errors beside a switch often follow from those in one, and go with them.
     if blamed.is_empty() {
+        let suspects = Vec::from_iter(beside.iter().flat_map(|places| nearby(places, mutants)));
         let all = files.values().flat_map(|file| file.placed.keys().copied());
         let suspects = if suspects.is_empty() { all.collect() } else { suspects };
         blamed.extend(suspects.into_iter().map(|number| (number, Blame::Switch)));
@@ -92,28 +46,46 @@ pub fn blame(errors: &[Diagnostic], files: &BTreeMap<String, Switched>, mutants:
     blamed
 }
 
-fn holds(ranges: &[Range<usize>], offset: usize) -> bool {
-    ranges.iter().any(|range| range.contains(&offset))
+/// Places an error without a pass over the file, since errors grow in number with it.
+struct Index<'a> {
+    file: &'a Switched,
+    lines: Vec<Range<usize>>,
+    /// The text of the switches, in order, each part with its mutant's number. No two parts overlap.
+    inserted: Vec<(Range<usize>, usize)>,
 }
 
-fn offset_of<'a>(location: &Location, files: &'a BTreeMap<String, Switched>) -> Option<(&'a Switched, usize)> {
+impl<'a> Index<'a> {
+    fn of(file: &'a Switched) -> Self {
+        let lines = file.text[file.start..].split_inclusive(|byte| *byte == b'\n').scan(file.start, |end, line| {
+            *end += line.len();
+            Some(*end - line.len()..*end)
+        });
+        let parts =
+            file.placed.iter().flat_map(|(number, placed)| placed.inserted.iter().map(|part| (part.clone(), *number)));
+        let mut inserted = Vec::from_iter(parts);
+        inserted.sort_by_key(|(part, _)| (part.start, part.end));
+        Self { file, lines: lines.collect(), inserted }
+    }
+
+    fn switch_at(&self, offset: usize) -> Option<usize> {
+        let (part, number) = self.inserted.get(self.inserted.partition_point(|(part, _)| part.end <= offset))?;
+        part.contains(&offset).then_some(*number)
+    }
+}
+
+fn offset_of<'i, 'a>(location: &Location, indices: &'i BTreeMap<&str, Index<'a>>) -> Option<(&'i Index<'a>, usize)> {
     let named = pinproof_scratch::build::normalized(&location.file);
-    let is_named = |path: &&String| Path::new(&named).ends_with(path) || Path::new(path).ends_with(&named);
-    let file = &files[files.keys().filter(is_named).max_by_key(|path| path.len())?];
-    let mut lines = file.text[file.start..].split_inclusive(|byte| *byte == b'\n');
-    let before: usize = lines.by_ref().take(location.line.checked_sub(1)?).map(<[u8]>::len).sum();
-    let line = String::from_utf8_lossy(lines.next()?);
-    Some((file, file.start + before + line.char_indices().nth(location.column.checked_sub(1)?)?.0))
-}
-
-/// The switch whose own text is at `offset`.
-fn hit(file: &Switched, offset: usize) -> Option<(usize, &Placed)> {
-    file.placed.iter().map(|(number, placed)| (*number, placed)).find(|(_, placed)| holds(&placed.inserted, offset))
+    let is_named = |path: &str| Path::new(&named).ends_with(path) || Path::new(path).ends_with(&named);
+    let (_, index) = indices.iter().filter(|(path, _)| is_named(path)).max_by_key(|(path, _)| path.len())?;
+    let line = index.lines.get(location.line.checked_sub(1)?)?;
+    let text = String::from_utf8_lossy(&index.file.text[line.clone()]);
+    Some((index, line.start + text.char_indices().nth(location.column.checked_sub(1)?)?.0))
 }
 
 type Way<'a> = &'a dyn Fn(&(&Switched, usize)) -> Vec<usize>;
 
-/// An exit between the places; else the switch around one; else those on its line; else those of its function, and first those that change its flow.
+/// An exit between the places; else the switch around one; else those on its line;
+/// else those of its function, and first those that change its flow.
 fn nearby(places: &[(&Switched, usize)], mutants: &[Mutant]) -> Vec<usize> {
     let around = |&(file, offset): &(&Switched, usize)| {
         let holders = file.placed.iter().filter(|(_, placed)| placed.whole.contains(&offset));
@@ -143,4 +115,33 @@ fn nearby(places: &[(&Switched, usize)], mutants: &[Mutant]) -> Vec<usize> {
     };
     let ways: [Way; 4] = [&between, &around, &on_line, &in_function];
     ways.into_iter().flat_map(|way| places.iter().map(way)).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rewrite::{self, Places};
+    use crate::{Source, find};
+    use std::sync::Arc;
+
+    #[test]
+    fn an_error_in_the_text_of_a_switch_blames_that_one_alone() {
+        let text = "int f(int n) {\n  if (n < 3 && g()) return 1;\n  h();\n  return 0;\n}\n";
+        let mutants = find(&Arc::new(Source::new("a.c", "a.c", text.into()))).mutants;
+        let numbered = Vec::from_iter(mutants.iter().enumerate());
+        let files = rewrite::switched(&numbered, &Places { count: mutants.len(), outside: "".as_ref() });
+        let file = &files["a.c"];
+        assert!(file.placed.len() > 5);
+        for (number, placed) in &file.placed {
+            for offset in placed.inserted.iter().cloned().flatten() {
+                let lines = Vec::from_iter(file.text[file.start..offset].split(|byte| *byte == b'\n'));
+                let (line, column) = (lines.len(), lines[lines.len() - 1].len() + 1);
+                let locations = vec![Location { file: "/tree/a.c".into(), line, column }];
+                let blamed = blame(&[Diagnostic { message: "no".into(), locations }], &files, &mutants);
+                let is_own = placed.own.iter().any(|own| own.contains(&offset));
+                let expected = if is_own { Blame::Unviable("no".into()) } else { Blame::Switch };
+                assert_eq!(Vec::from_iter(blamed), [(*number, expected)]);
+            }
+        }
+    }
 }

@@ -1,7 +1,6 @@
 //! Mutants that a user writes out.
 
-use crate::find;
-use crate::mutant::{Mutant, Shape, Source};
+use crate::mutant::{Mutant, Shape, Source, assign_ids, on_one_line};
 use pinproof_reports::Operator;
 use std::sync::Arc;
 
@@ -50,24 +49,23 @@ impl Declared<'_> {
         let tail = tail - before[before.len() - tail..].find('\n').unwrap_or(tail);
         let (range, new) = (start..before.len() - tail, &after[start..after.len() - tail]);
         let line = |offset: usize| 1 + before[..offset].matches('\n').count() as u32;
-        let mut mutant = [Mutant {
+        let mut mutant = Mutant {
             id: String::new(),
             source: source.clone(),
             lines: line(range.start)..=line(range.end),
             function: None,
             operator: Operator::Declared,
-            original: find::on_one_line(&before[range.clone()]),
+            original: on_one_line(&before[range.clone()]),
             replacement: format!(
                 "{} ({name})",
-                if new.trim().is_empty() { "nothing".into() } else { find::on_one_line(new) }
+                if new.trim().is_empty() { "nothing".into() } else { on_one_line(new) }
             ),
             range,
             shape: Shape::Replace(new.into()),
             scope: 0..source.text.len(),
             is_fixed: false,
-        }];
-        find::name(&mut mutant);
-        let [mutant] = mutant;
+        };
+        assign_ids(std::slice::from_mut(&mut mutant));
         Ok(mutant)
     }
 }

@@ -1,7 +1,8 @@
 //! From mutants to their fates: behind switches where that works, and in edited copies otherwise.
 
-use crate::blame::{self, Blame, Diagnostic};
+use crate::blame::{self, Blame};
 use crate::board::Seen;
+use crate::diagnostic::Diagnostic;
 use crate::rewrite::{self, Files, Places};
 use crate::{Fate, Journal, Mutant, Result, find};
 use pinproof_core::Progress;

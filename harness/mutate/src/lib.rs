@@ -4,6 +4,7 @@ mod blame;
 mod board;
 mod command;
 mod declared;
+mod diagnostic;
 mod find;
 pub mod hooks;
 mod journal;

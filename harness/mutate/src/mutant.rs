@@ -1,9 +1,13 @@
 //! A mutant: one way to break one guard.
 
 use crate::language::Language;
-use pinproof_reports::Operator;
+use pinproof_reports::{Operator, text};
+use pinproof_scratch::ContentId;
+use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
+
+const SHOWN_CHARACTERS: usize = 160;
 
 /// A file to mutate.
 pub struct Source {
@@ -105,5 +109,27 @@ impl Mutant {
 
     pub fn column(&self) -> u32 {
         1 + self.source.slice(self.source.line_start(self.range.start)..self.range.start).chars().count() as u32
+    }
+}
+
+pub(crate) fn on_one_line(code: &str) -> String {
+    text::line(&code.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_CHARACTERS)
+}
+
+/// Twins in one function are told apart by their order. Their number counts too, so that a declaration lapses,
+/// and does not pass to another guard, when one is added.
+pub(crate) fn assign_ids(mutants: &mut [Mutant]) {
+    let key = |mutant: &Mutant| {
+        let code =
+            [&mutant.code(), &mutant.original, &mutant.replacement].map(|code| code.replace(char::is_whitespace, ""));
+        ContentId::of_value(&(&mutant.source.name, &mutant.function, mutant.operator, code))
+    };
+    let mut twins = HashMap::<_, Vec<&mut Mutant>>::new();
+    mutants.iter_mut().for_each(|mutant| twins.entry(key(mutant)).or_default().push(mutant));
+    for (key, twins) in twins {
+        let count = twins.len();
+        for (place, mutant) in twins.into_iter().enumerate() {
+            mutant.id = format!("m-{}", &ContentId::of_value(&(key, place, count)).to_string()[..10]);
+        }
     }
 }

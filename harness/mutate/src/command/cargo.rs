@@ -126,6 +126,9 @@ pub fn settle(
     trial: &Trial,
 ) -> Result<bool> {
     let mut runs = lane.hooks.take_tests();
+    if runs.is_empty() {
+        return Ok(false);
+    }
     runs.sort_by_key(|run| run.is_doctest);
     let runner = |_| Ok(Runner { board: Board::new(folder, trial.mutants.len())?, family: Family::default() });
     let mut runners = (0..rayon::current_num_threads()).map(runner).collect::<Result<Vec<_>>>()?;
@@ -150,10 +153,7 @@ pub fn settle(
             },
         }
     }
-    if runs.is_empty() {
-        return Ok(false);
-    }
-    traced.sort_by_key(|traced| (traced.test.name.is_none(), traced.marks.reached().count()));
+    traced.sort_by_cached_key(|traced| (traced.test.name.is_none(), traced.marks.reached().count()));
     let chosen = select(&|number| traced.iter().map(|test| test.marks.of(number)).max().unwrap_or_default())?;
     let lane = Mutex::new(lane);
     let mut rigs: Vec<_> = runners

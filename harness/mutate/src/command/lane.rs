@@ -2,10 +2,11 @@
 
 use super::TestCommand;
 use super::verdict::{self, UNBOUNDED};
-use crate::blame::Diagnostic;
 use crate::board::{self, Board};
+use crate::diagnostic::Diagnostic;
 use crate::hooks::Hooks;
 use crate::lab::Trial;
+use crate::language::is_c_file;
 use crate::{Error, Fate, Files, Language, Result};
 use pinproof_process::{Ended, Family, Limits, Usage, confined, project_environment};
 use pinproof_scratch::{Cache, Manifest, fixture};
@@ -92,7 +93,7 @@ impl<'a> Lane<'a> {
             before.keys().chain(files.keys()).filter(|path| before.get(*path) != files.get(*path)).collect();
         changed.iter().try_for_each(|path| self.restore(path))?;
         if changed.iter().any(|path| self.untracked.contains(*path)) {
-            self.touch(is_c)?;
+            self.touch(is_c_file)?;
         }
         Ok(self.hooks.begin(stray_board)?)
     }
@@ -207,11 +208,11 @@ impl<'a> Lane<'a> {
         self.board.watch([])?;
         self.write(files, None)?;
         let (fate, compiled) = (self.attempt()?, self.hooks.take_sources());
-        let is_missed = |path: &&String| is_new && is_c(path) && !compiled.contains(&self.top.join(path));
+        let is_missed = |path: &&String| is_new && is_c_file(path) && !compiled.contains(&self.top.join(path));
         if files.keys().filter(is_missed).filter(|path| self.untracked.insert((*path).clone())).count() == 0 {
             return Ok(fate);
         }
-        self.touch(is_c)?;
+        self.touch(is_c_file)?;
         self.attempt()
     }
 }
@@ -220,10 +221,6 @@ impl Drop for Lane<'_> {
     fn drop(&mut self) {
         fixture::remove(&self.folder);
     }
-}
-
-fn is_c(path: &str) -> bool {
-    Language::of(path, b"").is_some_and(Language::is_c_family)
 }
 
 fn stamp(path: &Path) -> Stamp {

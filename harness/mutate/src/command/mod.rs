@@ -5,8 +5,8 @@ mod control;
 mod lane;
 mod verdict;
 
-use crate::blame::Diagnostic;
 use crate::board::{Board, Marks, Seen};
+use crate::diagnostic::Diagnostic;
 use crate::hooks::Hooks;
 use crate::lab::Trial;
 use crate::{Error, Fate, Files, Killer, Result, rewrite, workers};
@@ -225,7 +225,7 @@ impl Killer for Tests<'_> {
         lane.environment.retain(|variable| *variable != Hooks::test_runner());
         self.bears_edits.extend(files.keys().cloned());
         if is_settled {
-            return Ok(());
+            return self.confirm_unbuilt(numbers, trial);
         }
         let with_build = lane.usual.take();
         lane.board.watch_all()?;

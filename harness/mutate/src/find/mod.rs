@@ -1,22 +1,18 @@
 //! Finding the guards of a file, and making their mutants.
 
 mod operators;
+mod roles;
 mod tags;
 #[cfg(test)]
 mod tests;
 mod words;
 
 use crate::language::SHELL;
-use crate::mutant::{Mutant, Source};
+use crate::mutant::{Mutant, Source, assign_ids, on_one_line};
 use operators::{Change, Operators};
-use pinproof_reports::text;
-use pinproof_scratch::ContentId;
-use std::collections::HashMap;
 use std::process::Command;
 use std::sync::Arc;
 use tags::{Tagged, ancestors};
-
-const SHOWN_CHARACTERS: usize = 160;
 
 #[derive(Default)]
 pub struct Found {
@@ -31,10 +27,6 @@ pub fn find(source: &Arc<Source>) -> Found {
     let tree = tags::parse(language, &source.text);
     let tagged = Tagged::new(source, language, &tree);
     let operators = Operators { tree: &tagged, language };
-    let is_aside = |node| {
-        ancestors(node).any(|own| tagged.is(own, "skipped") || operators.is_log(own))
-            || operators.decides_only_logging(node)
-    };
     let mutant = |Change { operator, node, range, shape, original, replacement }: Change| {
         let function = ancestors(node).find(|own| tagged.is(*own, "function"));
         let name = function.and_then(|function| tagged.part(function, "name")).map(|name| tagged.text(name));
@@ -43,7 +35,7 @@ pub fn find(source: &Arc<Source>) -> Found {
         Mutant {
             id: String::new(),
             source: source.clone(),
-            lines: node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1,
+            lines: tags::lines(node),
             function: name.map(plain),
             operator,
             original: on_one_line(&original),
@@ -56,34 +48,11 @@ pub fn find(source: &Arc<Source>) -> Found {
     };
     let changes = tagged.all().flat_map(|(tag, node)| operators.on(tag, node));
     let mut mutants: Vec<Mutant> =
-        changes.filter(|change| !change.node.has_error() && !is_aside(change.node)).map(mutant).collect();
+        changes.filter(|change| !change.node.has_error() && !tagged.is_aside(change.node)).map(mutant).collect();
     mutants.sort_by_key(|mutant| mutant.range.start);
-    name(&mut mutants);
-    let line = |offset: usize| 1 + source.text[..offset].iter().filter(|byte| **byte == b'\n').count() as u32;
-    let unread = tags::errors(tree.root_node()).into_iter().flat_map(|error| line(error.start)..=line(error.end));
+    assign_ids(&mut mutants);
+    let unread = tags::errors(tree.root_node()).into_iter().flat_map(tags::lines);
     Found { mutants, unread: unread.collect() }
-}
-
-pub(crate) fn on_one_line(code: &str) -> String {
-    text::line(&code.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_CHARACTERS)
-}
-
-/// Twins in one function are told apart by their order. Their number counts too, so that a declaration lapses,
-/// and does not pass to another guard, when one is added.
-pub(crate) fn name(mutants: &mut [Mutant]) {
-    let key = |mutant: &Mutant| {
-        let code =
-            [&mutant.code(), &mutant.original, &mutant.replacement].map(|code| code.replace(char::is_whitespace, ""));
-        ContentId::of_value(&(&mutant.source.name, &mutant.function, mutant.operator, code))
-    };
-    let mut twins = HashMap::<_, Vec<&mut Mutant>>::new();
-    mutants.iter_mut().for_each(|mutant| twins.entry(key(mutant)).or_default().push(mutant));
-    for (key, twins) in twins {
-        let count = twins.len();
-        for (place, mutant) in twins.into_iter().enumerate() {
-            mutant.id = format!("m-{}", &ContentId::of_value(&(key, place, count)).to_string()[..10]);
-        }
-    }
 }
 
 /// Where a prelude may go: after a byte-order mark, a `#!` line and whatever else must come first.

@@ -4,7 +4,7 @@ use crate::language::Language;
 use crate::mutant::Source;
 use regex::bytes::{Captures, Regex};
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use tree_sitter::{Node, QueryCursor, StreamingIterator, Tree};
 
@@ -24,14 +24,14 @@ pub fn parse(language: &Language, text: &[u8]) -> Tree {
     let mut blanked = text.to_vec();
     let name = |found: Captures| found.get(1).or(found.get(2)).map(|name| name.range());
     ATTRIBUTE.captures_iter(text).filter_map(name).for_each(|name| blanked[name].fill(b' '));
-    let unread = |tree: &Tree| errors(tree.root_node()).iter().map(Range::len).sum::<usize>();
+    let unread = |tree: &Tree| errors(tree.root_node()).iter().map(|error| error.byte_range().len()).sum::<usize>();
     [tree, language.parse(&blanked)].into_iter().min_by_key(unread).expect("there are two")
 }
 
 /// The parts of the text that the grammar could not read.
-pub fn errors(node: Node) -> Vec<Range<usize>> {
+pub fn errors(node: Node) -> Vec<Node> {
     if node.is_error() || node.is_missing() {
-        return vec![node.byte_range()];
+        return vec![node];
     }
     node.children(&mut node.walk()).filter(Node::has_error).flat_map(errors).collect()
 }
@@ -94,6 +94,10 @@ impl<'a> Tagged<'a> {
     pub fn text(&self, node: Node) -> String {
         self.source.slice(node.byte_range())
     }
+}
+
+pub fn lines(node: Node) -> RangeInclusive<u32> {
+    node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1
 }
 
 /// The node first.

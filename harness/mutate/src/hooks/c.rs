@@ -1,8 +1,8 @@
 //! The stand-in for C and C++ compilers.
 
 use super::{BUILT, Compiled, ERRORS, Hooks, SOURCES, value_of};
-use crate::Language;
-use crate::blame::Diagnostic;
+use crate::diagnostic::Diagnostic;
+use crate::language::is_c_file;
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -19,8 +19,7 @@ pub fn compile(hooks: &Hooks, compiler: &OsStr, arguments: &[OsString]) -> io::R
     // A build system's own trials must fail as they always do.
     let is_source = |word: &&OsString| {
         let word = word.to_string_lossy();
-        Language::of(&word, b"").is_some_and(Language::is_c_family)
-            && !["CMakeFiles/", "conftest"].iter().any(|part| word.contains(part))
+        is_c_file(&word) && !["CMakeFiles/", "conftest"].iter().any(|part| word.contains(part))
     };
     let sources: Vec<&OsString> = arguments.iter().filter(is_source).collect();
     if sources.is_empty() || ["-E", "-M", "-MM"].into_iter().any(has) {

@@ -6,7 +6,7 @@
 mod c;
 mod rust;
 
-use crate::blame::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::language::RUST;
 use crate::{Mutant, Result};
 use pinproof_scratch::{ContentId, fixture};
@@ -22,6 +22,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
+pub(crate) use c::switches_in;
 pub(crate) use rust::TestRun;
 
 /// The first argument that makes the binary a stand-in.
@@ -124,11 +125,9 @@ impl Hooks {
     pub(crate) fn unbuilt(&self, numbers: &[usize], mutants: &[Mutant]) -> Vec<usize> {
         let compiled: Vec<Compiled> = self.read(BUILT);
         let built: BTreeSet<usize> = compiled.iter().flat_map(|compiled| &compiled.numbers).copied().collect();
-        let is_known = |number: usize| {
-            compiled
-                .iter()
-                .any(|compiled| compiled.is_rust == mutants[number].source.language.is_some_and(|own| own.is(&RUST)))
-        };
+        let has_run: BTreeSet<bool> = compiled.iter().map(|compiled| compiled.is_rust).collect();
+        let is_known =
+            |number: usize| has_run.contains(&mutants[number].source.language.is_some_and(|own| own.is(&RUST)));
         numbers.iter().copied().filter(|number| !built.contains(number) && is_known(*number)).collect()
     }
 
@@ -213,5 +212,3 @@ pub fn stand_in(words: &[OsString]) -> io::Result<u8> {
     }?;
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8)
 }
-
-pub(crate) use c::switches_in;

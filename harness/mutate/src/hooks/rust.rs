@@ -1,8 +1,8 @@
 //! The stand-ins for rustc and for cargo's test runner.
 
 use super::{BUILT, Compiled, ERRORS, Hooks, TESTS, value_of};
-use crate::blame::{Diagnostic, Location};
 use crate::board;
+use crate::diagnostic::{Diagnostic, Location};
 use crate::language::RUST_SWITCH;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

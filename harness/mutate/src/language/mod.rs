@@ -21,12 +21,9 @@ pub struct Language {
     interpreters: &'static [&'static str],
     grammar: fn() -> tree_sitter::Language,
     tags: &'static str,
-    query: OnceLock<Query>,
     /// The forms of one mutant in a copy of its own.
     pub(crate) plain: Forms,
     pub(crate) switch: Switch,
-    /// Nothing but its syntax is checked before it runs.
-    pub(crate) is_script: bool,
     /// What stands in for a stage of a pipeline or cascade.
     pub(crate) empty_stage: &'static str,
     /// Matches a line in which its compiler refuses a file. A group holds the file.
@@ -82,14 +79,21 @@ impl Language {
         self.is(&C) || self.is(&CPP)
     }
 
+    /// Nothing but its syntax is checked before it runs.
+    pub(crate) fn is_script(&self) -> bool {
+        !self.interpreters.is_empty()
+    }
+
     pub(crate) fn parse(&self, text: &[u8]) -> tree_sitter::Tree {
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&(self.grammar)()).expect("the grammars are of one tree-sitter");
         parser.parse(text, None).expect("parsing has no time limit")
     }
 
-    pub(crate) fn query(&self) -> &Query {
-        self.query.get_or_init(|| Query::new(&(self.grammar)(), self.tags).expect("a valid query"))
+    pub(crate) fn query(&self) -> &'static Query {
+        static QUERIES: [OnceLock<Query>; LANGUAGES.len()] = [const { OnceLock::new() }; LANGUAGES.len()];
+        let place = LANGUAGES.iter().position(|language| language.is(self)).expect("every language is listed");
+        QUERIES[place].get_or_init(|| Query::new(&(self.grammar)(), self.tags).expect("a valid query"))
     }
 
     /// The first line of `output` in which a compiler refuses a file for which `is_source` holds.
@@ -98,4 +102,9 @@ impl Language {
         let names_source = |found: &Captures| found.iter().skip(1).flatten().any(|file| is_source(file.as_str()));
         pattern.captures_iter(output).find(names_source).map(|found| found.get_match().as_str())
     }
+}
+
+/// Whether a C compiler may read this file. That takes in fragments, such as `.inc`, which only declared mutants change.
+pub fn is_c_file(path: &str) -> bool {
+    pinproof_scratch::build::is_c_family(&path.to_lowercase())
 }

@@ -1,9 +1,8 @@
 //! What differs between the languages, besides their queries.
 
 use super::{Forms, Language, Switch};
-use std::sync::OnceLock;
 
-pub static LANGUAGES: [&Language; 7] = [&C, &CPP, &RUST, &DART, &KOTLIN, &PYTHON, &SHELL];
+pub const LANGUAGES: [&Language; 7] = [&C, &CPP, &RUST, &DART, &KOTLIN, &PYTHON, &SHELL];
 
 const BRACES: Forms = Forms {
     force: ["(($0) && false)", "(($0) || true)"],
@@ -13,63 +12,49 @@ const BRACES: Forms = Forms {
     rethrow: "{ throw; }",
 };
 
-const C_PLAIN: Forms =
-    Forms { force: ["(($0) && 0)", "(($0) || 1)"], skip: "{ if (0) { $0 } else { $new } }", ..BRACES };
-const C_ERROR: Option<&str> = Some(r"(?m)^([^\s:][^:\n]*):\d+:\d+: (?:fatal )?error: .*");
-const C_SWITCH: Switch = Switch {
-    is_live: true,
-    prelude: concat!(
-        "#ifndef PINPROOF_SWITCH\n#define PINPROOF_MUTANTS $count\n#define PINPROOF_STRAY_BOARD $stray\n#endif\n",
-        include_str!("switch.h"),
-        "#line 1\n"
-    ),
-    on: "pinproof_on($id)",
-    at: "",
-    differs: "(pinproof_armed($id) && pinproof_step($id, !($old) != !($new)))",
-    forms: Forms {
-        force: ["pinproof_force($id, !!($0), 0)", "pinproof_force($id, !!($0), 1)"],
-        negate: "($on != !!($0))",
-        choose: "($on ? ($new) : ($0))",
-        skip: "{ if (!$on) { $0 } else { $new } }",
-        rethrow: "{ if ($on) { throw; } $0 }",
-    },
-};
-
-pub static C: Language = Language {
+pub const C: Language = Language {
     name: "C",
     extensions: &["c"],
     interpreters: &[],
     grammar: || tree_sitter_c::LANGUAGE.into(),
     tags: concat!(include_str!("c_family.scm"), include_str!("c.scm")),
-    query: OnceLock::new(),
-    plain: C_PLAIN,
-    switch: C_SWITCH,
-    is_script: false,
+    plain: Forms { force: ["(($0) && 0)", "(($0) || 1)"], skip: "{ if (0) { $0 } else { $new } }", ..BRACES },
+    switch: Switch {
+        is_live: true,
+        prelude: concat!(
+            "#ifndef PINPROOF_SWITCH\n#define PINPROOF_MUTANTS $count\n#define PINPROOF_STRAY_BOARD $stray\n#endif\n",
+            include_str!("switch.h"),
+            "#line 1\n"
+        ),
+        on: "pinproof_on($id)",
+        at: "",
+        differs: "(pinproof_armed($id) && pinproof_step($id, !($old) != !($new)))",
+        forms: Forms {
+            force: ["pinproof_force($id, !!($0), 0)", "pinproof_force($id, !!($0), 1)"],
+            negate: "($on != !!($0))",
+            choose: "($on ? ($new) : ($0))",
+            skip: "{ if (!$on) { $0 } else { $new } }",
+            rethrow: "{ if ($on) { throw; } $0 }",
+        },
+    },
     empty_stage: "",
-    build_error: C_ERROR,
+    build_error: Some(r"(?m)^([^\s:][^:\n]*):\d+:\d+: (?:fatal )?error: .*"),
 };
 
-pub static CPP: Language = Language {
+pub const CPP: Language = Language {
     name: "C++",
     extensions: &["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"],
-    interpreters: &[],
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
     tags: concat!(include_str!("c_family.scm"), include_str!("cpp.scm")),
-    query: OnceLock::new(),
-    plain: C_PLAIN,
-    switch: C_SWITCH,
-    is_script: false,
-    empty_stage: "",
-    build_error: C_ERROR,
+    ..C
 };
 
-pub static RUST: Language = Language {
+pub const RUST: Language = Language {
     name: "Rust",
     extensions: &["rs"],
     interpreters: &[],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     tags: include_str!("rust.scm"),
-    query: OnceLock::new(),
     plain: Forms { skip: "{ if false { $0; } };", ..BRACES },
     switch: Switch {
         is_live: true,
@@ -86,7 +71,6 @@ pub static RUST: Language = Language {
             rethrow: "",
         },
     },
-    is_script: false,
     empty_stage: "",
     build_error: Some(r"(?m)^error(?:\[E\d+\])?: .*\n\s*--> ([^:\n]+):\d+"),
 };
@@ -100,13 +84,12 @@ const MARKING: Forms = Forms {
     rethrow: "{ $on; $0 }",
 };
 
-static DART: Language = Language {
+const DART: Language = Language {
     name: "Dart",
     extensions: &["dart"],
     interpreters: &[],
     grammar: || tree_sitter_dart::LANGUAGE.into(),
     tags: include_str!("dart.scm"),
-    query: OnceLock::new(),
     // After a literal, the code that follows a null test would be dead, and would lose what the test has shown.
     plain: Forms {
         force: ["(($0) && identical(0, 1))", "(($0) || identical(0, 0))"],
@@ -121,18 +104,16 @@ static DART: Language = Language {
         differs: "($at || (($old) != ($new) && $on))",
         forms: MARKING,
     },
-    is_script: false,
     empty_stage: "",
     build_error: Some(r"(?m)^\s*(?:file://)?([^\s:][^:\n]*\.dart):\d+:\d+: Error: .*"),
 };
 
-static KOTLIN: Language = Language {
+const KOTLIN: Language = Language {
     name: "Kotlin",
     extensions: &["kt", "kts"],
     interpreters: &[],
     grammar: || tree_sitter_kotlin_ng::LANGUAGE.into(),
     tags: include_str!("kotlin.scm"),
-    query: OnceLock::new(),
     plain: Forms { skip: "Unit", rethrow: "{ throw $new }", ..BRACES },
     switch: Switch {
         is_live: false,
@@ -147,20 +128,18 @@ static KOTLIN: Language = Language {
             ..MARKING
         },
     },
-    is_script: false,
     empty_stage: "",
     build_error: Some(
         r"(?m)^(?:(?:e:|\[ERROR\]) (?:file://)?([^:\n]+\.kts?):.*|(?:([^\s:][^:\n]*\.kts?):\d+:\d+: error: .*))",
     ),
 };
 
-static PYTHON: Language = Language {
+const PYTHON: Language = Language {
     name: "Python",
     extensions: &["py"],
     interpreters: &["python"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     tags: include_str!("python.scm"),
-    query: OnceLock::new(),
     plain: Forms {
         force: ["(($0) and False)", "(($0) or True)"],
         negate: "(not ($0))",
@@ -182,7 +161,6 @@ static PYTHON: Language = Language {
             rethrow: "$on$break$0",
         },
     },
-    is_script: true,
     empty_stage: "",
     build_error: Some(
         r#"(?m)^[E ]*File "([^"\n]+)", line \d+\n(?:.*\n){0,3}?[E ]*(?:Syntax|Indentation|Tab)Error: .*"#,
@@ -190,13 +168,12 @@ static PYTHON: Language = Language {
 };
 
 /// A line break follows the wrapped code, which may end in a here-document.
-pub static SHELL: Language = Language {
+pub const SHELL: Language = Language {
     name: "shell",
     extensions: &["sh", "bash"],
     interpreters: &["sh", "bash", "dash"],
     grammar: || tree_sitter_bash::LANGUAGE.into(),
     tags: include_str!("shell.scm"),
-    query: OnceLock::new(),
     plain: Forms {
         force: ["{ { $0\n} && false; }", "{ { $0\n} || true; }"],
         negate: "{ ! { $0\n}; }",
@@ -218,7 +195,6 @@ pub static SHELL: Language = Language {
             rethrow: "{ $on || $0\n}",
         },
     },
-    is_script: true,
     empty_stage: "cat",
     build_error: Some(r"(?mi)^([^\s:][^:\n]*): (?:line )?\d+: syntax error.*"),
 };

@@ -1,5 +1,6 @@
 //! A suite's probe, built from edited files.
 
+use crate::language::is_c_file;
 use crate::{Files, Result, hooks};
 use pinproof_core::Check;
 use pinproof_scratch::build::{Executable, Project, Recipe, SUBJECT, Toolchain, build_all};
@@ -83,8 +84,7 @@ impl Builder for BuiltIn<'_> {
             return false;
         };
         let source = format!("{SUBJECT}{path}");
-        let is_included = self.unchanged.command(&source).is_none()
-            && crate::Language::of(path, b"").is_some_and(crate::Language::is_c_family);
+        let is_included = self.unchanged.command(&source).is_none() && is_c_file(path);
         self.check.is_called_for_by(path)
             && (is_included
                 || self.recipe.compiles(&source)

@@ -111,7 +111,7 @@ impl<'a> Expected<'a> {
         if let Err(failure) = duel::answered(mutated.features())? {
             return Ok(Some(failure));
         }
-        let is_script = |(path, text): (&String, &Vec<u8>)| Language::of(path, text).is_some_and(|own| own.is_script);
+        let is_script = |(path, text): (&String, &Vec<u8>)| Language::of(path, text).is_some_and(Language::is_script);
         if !mutated.is_slow_to_start() || files.iter().all(is_script) {
             return Ok(None);
         }

@@ -9,8 +9,8 @@ mod vary;
 
 pub use build::{Build, Builder, BuiltIn};
 
-use crate::blame::Diagnostic;
 use crate::board::Board;
+use crate::diagnostic::Diagnostic;
 use crate::hooks::Hooks;
 use crate::lab::Trial;
 use crate::{Error, Fate, Files, Killer, Mutant, Result, rewrite, workers};
@@ -63,21 +63,9 @@ impl<'a> Suite<'a> {
 
     fn with_samples<T>(&self, unchanged: &Executable, work: impl FnOnce(&dyn Samples) -> Result<T>) -> Result<T> {
         let Budget { seed, cases, constants, ops, inputs, .. } = &self.budget;
-        let plan = Plan {
-            sides: &[unchanged.clone(), unchanged.clone()],
-            single_tree: true,
-            seed: *seed,
-            budget: pinproof_core::Budget { cases: *cases, ..Default::default() },
-            exact: false,
-            constants,
-            ops,
-            inputs,
-            corpus: &[],
-            accepted: &[],
-            explored: None,
-            timing: &Default::default(),
-            progress: &(),
-        };
+        let sides = [unchanged.clone(), unchanged.clone()];
+        let budget = pinproof_core::Budget { cases: *cases, ..Default::default() };
+        let plan = Plan { single_tree: true, seed: *seed, budget, constants, ops, inputs, ..Plan::of(&sides) };
         let samples = self.check.samples(&plan)?;
         if let Some(canary) = samples.failed_canary()? {
             let reason = format!("the suite {} must work on the unchanged code, but {canary}", self.check.name());
@@ -197,12 +185,13 @@ impl Killer for Suite<'_> {
     fn try_edited(&mut self, numbers: &[usize], trial: &Trial) -> Result<()> {
         let search = self.budget.search;
         let settle = |number: &usize, fate_of: &mut dyn FnMut(&Files, bool) -> Result<Fate>| {
+            // A wider build starts over.
+            if trial.fate(*number).is_some() {
+                return Ok(());
+            }
             let mutant = &trial.mutants[*number];
             let searches = search.is_some_and(|is_hopeless| !is_hopeless(mutant));
-            trial
-                .unsettled(&[*number])
-                .into_iter()
-                .try_for_each(|number| trial.settle(number, fate_of(&rewrite::edited(mutant), searches)?))
+            trial.settle(*number, fate_of(&rewrite::edited(mutant), searches)?)
         };
         self.each_edited(numbers, trial, settle).map(drop)
     }

@@ -7,7 +7,7 @@ use crate::board::Seen;
 use crate::lab::Trial;
 use crate::{Fate, Kill, Result, workers};
 use pinproof_core::{Sample, Samples, Tape};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -182,13 +182,12 @@ impl<'a> Hunt<'a> {
     /// For each survivor, varies the cases that come nearest to its guard.
     fn vary(&mut self, rigs: &mut [Rig], tries: u64, seed: u64) -> Result<()> {
         let alive = self.alive(Stage::Planned);
+        let mutants = self.trial.mutants;
+        let function_of = |number: usize| (&mutants[number].source.path, &mutants[number].scope);
+        let mut by_function = HashMap::<_, Vec<usize>>::new();
+        self.lives.keys().for_each(|number| by_function.entry(function_of(*number)).or_default().push(*number));
         let results = workers::each(rigs, &alive, |rig, number| {
-            let mutant = &self.trial.mutants[*number];
-            let is_near = |other: &usize| {
-                let other = &self.trial.mutants[*other];
-                other.source.path == mutant.source.path && other.scope == mutant.scope
-            };
-            let near: Vec<usize> = self.lives.keys().copied().filter(is_near).collect();
+            let (mutant, near) = (&mutants[*number], &by_function[&function_of(*number)]);
             let earlier =
                 near.iter().rev().filter(|other| *other <= number).map(|other| self.lives[other].seeds.concat());
             let mut pool = vary::Pool::new(
@@ -200,7 +199,7 @@ impl<'a> Hunt<'a> {
             rig.rest(false)?;
             for _ in 0..tries {
                 let Some(choices) = pool.next() else { break };
-                let (known, marks) = rig.trace(self.samples.replaying(&choices), &near)?;
+                let (known, marks) = rig.trace(self.samples.replaying(&choices), near)?;
                 pool.learn(&known, marks.reached().map(|other| (other, marks.of(other))));
                 seen = seen.max(marks.of(*number));
                 if marks.of(*number) == Seen::Changed {
