@@ -55,7 +55,7 @@ fn inputs(side: &Snapshot) -> Manifest {
 }
 
 /// Files of the subject, each with its path there.
-pub fn texts(side: &Snapshot, is_wanted: impl Fn(&str) -> bool, cache: &Cache) -> Result<Vec<(String, String)>> {
+fn texts(side: &Snapshot, is_wanted: impl Fn(&str) -> bool, cache: &Cache) -> Result<Vec<(String, String)>> {
     let Some(folder) = &side.subject_folder else { return Ok(Vec::new()) };
     let files = side.copy(|path| path.strip_prefix(folder).is_some_and(&is_wanted), cache)?.below(folder);
     let read = |(path, entry): (String, pinproof_scratch::Entry)| {

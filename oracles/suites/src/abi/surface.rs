@@ -193,3 +193,7 @@ impl Setting {
         self.enumerator.as_ref().map_or(self.value.clone(), |name| format!("{name} ({})", self.value))
     }
 }
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

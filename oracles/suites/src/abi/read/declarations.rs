@@ -36,8 +36,11 @@ pub fn pointers_to(symbols: &BTreeMap<&str, &Item>) -> String {
 /// `headers` go by their path in the build. Constants are left as text.
 pub fn collect(unit: &Preprocessed, items: &[Item], types: &Types, headers: &BTreeMap<&str, Header>) -> Surface {
     let mut found = types.defined();
+    // In reverse, so that a line with several items is the first one's.
+    let by_line: HashMap<(&str, u32), &Item> =
+        items.iter().rev().flat_map(|item| item.lines().map(move |line| ((item.file, line), item))).collect();
     for (name, shape, (file, line)) in &mut found {
-        let Some(item) = items.iter().find(|item| item.file == file && item.lines().contains(line)) else { continue };
+        let Some(item) = by_line.get(&(file.as_str(), *line)) else { continue };
         match shape {
             Shape::Typedef(of) => name_parameters(of, item, name),
             Shape::Record { fields, .. } => {
@@ -74,10 +77,14 @@ pub fn collect(unit: &Preprocessed, items: &[Item], types: &Types, headers: &BTr
     for (file, header) in headers {
         // Of several definitions of one macro, only the last is compared.
         let lines = &unit.active_lines[*file];
-        let times =
-            |name: &str| header.defines().filter(|(other, line)| *other == name && lines.contains(line)).count();
-        let is_judged =
-            |name: &str| unit.macros.get(name).is_some_and(|found| !found.body.is_empty()) && times(name) == 1;
+        let mut times = HashMap::<&str, usize>::new();
+        header
+            .defines()
+            .filter(|(_, line)| lines.contains(line))
+            .for_each(|(name, _)| *times.entry(name).or_default() += 1);
+        let is_judged = |name: &str| {
+            unit.macros.get(name).is_some_and(|found| !found.body.is_empty()) && times.get(name) == Some(&1)
+        };
         let residue = ContentId::of_value(&(header.unseen(lines, unit, is_judged), unjudged.get(file)));
         surface.residues.extend(file.strip_prefix(SUBJECT).map(|path| (path.to_owned(), residue)));
     }

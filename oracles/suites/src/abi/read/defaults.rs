@@ -7,7 +7,7 @@ use crate::abi::c::{Preprocessed, lex};
 use crate::abi::surface::{Declaration, Setting, Shape, Surface};
 use pinproof_scratch::build::{Project, SUBJECT};
 use pinproof_scratch::{ContentId, Result};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// A function that returns a struct gives defaults if its name has this in it.
 pub const MARK: &str = "default";
@@ -57,7 +57,7 @@ pub fn add(
         }
     }
 
-    let mut cuts = Vec::new();
+    let mut cuts = BTreeMap::<&str, Vec<_>>::new();
     for ((declaration, function), printed) in declared.into_iter().zip(&functions).zip(defaults) {
         let settings = printed.map(|values| {
             let setting = |leaf: &super::types::Leaf| {
@@ -73,15 +73,16 @@ pub fn add(
         let is_all_seen =
             |settings: &Vec<Setting>| settings.iter().all(|setting| !setting.value.contains(UNNAMED_ADDRESS));
         let is_judged = function.arguments == 0 && settings.as_ref().is_ok_and(is_all_seen);
-        cuts.extend(found.filter(|(_, definition)| is_judged && definition.is_straight));
+        if let Some((source, definition)) = found.filter(|(_, definition)| is_judged && definition.is_straight) {
+            cuts.entry(source).or_default().push(&definition.lines);
+        }
         let place =
             found.map_or(declaration.place, |(source, definition)| (source.to_owned(), *definition.lines.start()));
         surface.declarations.push(Declaration { shape: Shape::Defaults(settings), place, ..declaration });
     }
-    for (source, _) in &cuts {
+    for (source, lines) in cuts {
         let text = project.tree.read_text(source, project.cache).unwrap_or_default();
-        let own = cuts.iter().filter(|(other, _)| other == source).map(|(_, definition)| &definition.lines);
-        surface.residues.insert((*source).to_owned(), residue(&text, own));
+        surface.residues.insert(source.to_owned(), residue(&text, lines.into_iter()));
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ pub use declarations::{DEPRECATED, EXPORTED};
 pub use defaults::MARK as DEFAULTS_MARK;
 
 use super::c::Preprocessed;
-use super::surface::{Declaration, Shape, Surface};
+use super::surface::{Declaration, Shape, Surface, file_name};
 use header::Header;
 use object::{Object, ObjectSymbol};
 use pinproof_llama::interface;
@@ -67,7 +67,7 @@ impl Headers {
                 Err(Error::Build { first_error, .. }) => Some(first_error),
                 other => other.map(|_| None)?,
             };
-            let (name, place) = (super::file_name(path).to_owned(), (path.clone(), 1));
+            let (name, place) = (file_name(path).to_owned(), (path.clone(), 1));
             Ok(Declaration {
                 name,
                 shape: Shape::Header(error),

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What a pointer is shown as, if no symbol has its address.
 pub const UNNAMED_ADDRESS: &str = "not null";
-pub const UNDEFINED: &str = "has no definition";
+const UNDEFINED: &str = "has no definition";
 const FAULT: &str = "!fault";
 const LIMITS: Limits = Limits { cpu_seconds: Some(10) };
 
