@@ -1,9 +1,10 @@
 //! What history says: how two revisions are related, and whether a tag is a commit's.
 
 use super::find::{Mention, Standing};
+use super::known::{Known, Tags};
 use super::problem::Problem;
 use super::revision::{Form, Revision};
-use super::settle::{Known, Settled};
+use super::settle::Settled;
 use super::survey::Survey;
 use super::target::UPSTREAM;
 use pinproof_scratch::git::{Distance, Extent, History, Repository};
@@ -75,7 +76,7 @@ impl<'a> Lineage<'a> {
             known
                 .commits
                 .extend((!ids.is_empty()).then(|| clone.held_commits(&ids)).into_iter().flatten().map(String::from));
-            known.tags = tags_of(clone);
+            known.tags = Tags::of(clone);
         }
         Ok(Self { history, is_named, submodule, cache, known })
     }
@@ -143,13 +144,10 @@ impl<'a> Lineage<'a> {
         commit: &Revision,
         may_fetch: bool,
     ) -> std::result::Result<Option<String>, TagDoubt> {
-        let named = |tags: &[(Revision, String)]| {
-            tags.iter().find(|(known, _)| known.name == tag.name).map(|(_, id)| Revision::commit(id))
-        };
         let verdict = |tagged: Revision| {
             (!tagged.agrees_with(commit)).then(|| format!("{} is {}, not {}", tag.name, tagged.short(), commit.short()))
         };
-        if let Some(tagged) = named(&self.known.tags) {
+        if let Some(tagged) = self.known.tags.commit_of(tag) {
             return Ok(verdict(tagged));
         }
         // Upstream numbers a build by counting its commits.
@@ -166,13 +164,11 @@ impl<'a> Lineage<'a> {
             .history
             .fetch(&[&tag.name], Extent::Names, self.cache)
             .map_err(|cause| TagDoubt::Unreachable(cause.to_string()))?;
-        let tags = tags_of(&copy);
-        match named(&tags) {
+        let tags = Tags::of(&copy);
+        match tags.commit_of(tag) {
             Some(tagged) => Ok(verdict(tagged)),
             None if is_counted(&copy) => Ok(None),
-            None if tags.iter().any(|(other, _)| other.form == tag.form) => {
-                Ok(Some(format!("there is no tag {}", tag.name)))
-            }
+            None if tags.has_any(tag.form) => Ok(Some(format!("there is no tag {}", tag.name))),
             None => Err(TagDoubt::Untagged),
         }
     }
@@ -230,13 +226,5 @@ pub enum TagDoubt {
 fn lacks_tag(repository: &Repository, tag: &Revision) -> bool {
     tag.form != Form::Commit
         && [tag.name.clone(), tag.to_string()].iter().all(|name| repository.held_commit(name).is_none())
-        && tags_of(repository).iter().any(|(other, _)| other.form == tag.form)
-}
-
-fn tags_of(repository: &Repository) -> Vec<(Revision, String)> {
-    let parsed = repository
-        .tags()
-        .into_iter()
-        .filter_map(|(name, id)| Some((Revision::parse(&name).filter(|tag| tag.name == name)?, id)));
-    parsed.filter(|(tag, _)| tag.form != Form::Commit).collect()
+        && Tags::of(repository).has_any(tag.form)
 }

@@ -1,13 +1,15 @@
 //! `pins`: every place where a repository names its revision of llama.cpp agrees, and a move goes forward.
 //!
 //! `find` reads one file. A `survey` is all that one side says, and `settle` tells its copies from their
-//! look-alikes. `agreement` and `lineage` find the problems, of which `judge` makes findings.
+//! look-alikes. `agreement`, `losses` and `lineage` find the problems, of which `judge` makes findings.
 
 mod agreement;
 mod find;
 mod judge;
+mod known;
 mod library;
 mod lineage;
+mod losses;
 mod problem;
 mod revision;
 mod settle;
@@ -15,12 +17,13 @@ mod survey;
 mod target;
 
 use find::Standing;
+use known::Known;
 use library::{Library, searched};
 use pinproof_core::{Inspected, Inspection, Need, Scene};
 use pinproof_project::config::Pin;
 use pinproof_scratch::source::Snapshot;
 use pinproof_scratch::{Cache, Result};
-use settle::{Known, Past, Settled};
+use settle::{Past, Settled};
 use survey::Survey;
 use target::{Target, UPSTREAM};
 
@@ -98,15 +101,13 @@ fn reason_to_look([head, base]: &[Survey; 2], has_changed: impl Fn(&str) -> bool
         return Some(format!("the gitlink of {} differs", head.submodule.as_ref().or(base.submodule.as_ref())?));
     }
     let mut files = head.documents.keys().chain(base.documents.keys()).filter(|path| has_changed(path));
+    let mentions = [head, base].map(Survey::mentions_by_file);
     let file = files.find(|path| {
-        let live = |side: &Survey| -> Vec<_> {
-            let own = side
-                .mentions
-                .iter()
-                .filter(|mention| mention.place.file == **path && mention.standing < Standing::Frozen);
-            own.map(|mention| (mention.standing, mention.name.clone(), mention.revision.clone())).collect()
-        };
-        let [now, before] = [head, base].map(live);
+        let [now, before] = mentions.each_ref().map(|by_file| {
+            let live =
+                by_file.get(path.as_str()).into_iter().flatten().filter(|mention| mention.standing < Standing::Frozen);
+            Vec::from_iter(live.map(|mention| (mention.standing, &mention.name, &mention.revision)))
+        });
         // A JSON file may break around a copy that stays as it was.
         let is_broken = head.documents.get(*path).is_some_and(|document| document.flaw.is_some());
         now != before || now.iter().any(|(standing, ..)| *standing <= Standing::Likely || is_broken)

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 const SHORTEST_COMMIT: usize = 7;
 
 /// One revision has a name of each form, and they cannot be compared as text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
     Commit,
     /// `b9637`, or the bare `9637`.
@@ -29,7 +29,7 @@ impl Form {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Revision {
     pub form: Form,
     /// What git calls it in llama.cpp.

@@ -1,31 +1,14 @@
 //! Which of a side's mentions are copies of the pin, and what the pin is.
 
 use super::find::{Mention, Standing};
+use super::known::Known;
 use super::revision::{Form, Revision};
 use super::survey::Survey;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
 
 /// A tag this near to a copy of the commit, in lines, is written to go with it.
 const BESIDE: u32 = 2;
-
-/// What git data at hand says, without fetching.
-#[derive(Default)]
-pub struct Known {
-    /// The ids among the mentions that are commits of the submodule.
-    pub commits: BTreeSet<String>,
-    /// Each tag with its commit.
-    pub tags: Vec<(Revision, String)>,
-}
-
-impl Known {
-    fn holds(&self, revision: &Revision) -> bool {
-        revision.form == Form::Commit && self.commits.contains(&revision.name)
-    }
-
-    fn is_tag_of(&self, tag: &Revision, commit: &Revision) -> bool {
-        self.tags.iter().any(|(known, id)| known.agrees_with(tag) && id.starts_with(&commit.name))
-    }
-}
 
 /// What came before a side.
 #[derive(Clone, Copy)]
@@ -39,7 +22,7 @@ pub enum Past<'a> {
 
 pub struct Settled<'a> {
     pub survey: &'a Survey<'a>,
-    /// The places that have to agree, the surest first.
+    /// The places that have to agree, in the order of the survey's mentions: the surest first.
     pub copies: Vec<&'a Mention>,
     /// For each form, the copy that the others are held to.
     pub pin: BTreeMap<Form, &'a Mention>,
@@ -54,28 +37,26 @@ impl<'a> Settled<'a> {
         let mut side = Self { survey, copies: survey.mentions.iter().filter(is_sure).collect(), pin: BTreeMap::new() };
         if side.copies.is_empty() {
             let likely = || survey.mentions.iter().filter(|mention| mention.standing == Standing::Likely);
-            let was_a_copy = |mention: &&Mention| {
-                base.is_some_and(|base| base.copies.iter().any(|copy| is_same_place(copy, mention)))
-            };
+            let holders: HashSet<_> = base.iter().flat_map(|base| &base.copies).map(|copy| copy.holder()).collect();
+            let was_a_copy = |mention: &&Mention| holders.contains(&mention.holder());
             side.copies.extend(likely().find(was_a_copy).or(likely().next()));
         }
         side.elect(base, known);
 
-        let is_new = |mention: &Mention| match past {
-            Past::Unknown => false,
-            Past::Nothing => true,
-            Past::Base(base) => !base.survey.mentions.iter().any(|earlier| {
-                earlier.name == mention.name && earlier.revision == mention.revision || is_same_place(earlier, mention)
-            }),
+        let earlier = || base.into_iter().flat_map(|base| &base.survey.mentions);
+        let holders: HashSet<_> = earlier().map(Mention::holder).collect();
+        let values: HashSet<_> = earlier().map(|mention| (&mention.name, &mention.revision)).collect();
+        let is_new = |mention: &Mention| {
+            !matches!(past, Past::Unknown)
+                && !holders.contains(&mention.holder())
+                && !values.contains(&(&mention.name, &mention.revision))
         };
-        let carried: Vec<_> =
-            base.iter().flat_map(|base| &base.copies).filter_map(|copy| side.successor(copy, base?)).collect();
+        let successors = base.into_iter().flat_map(|base| side.successors(base));
+        let carried: HashSet<_> = successors.filter_map(|(_, now)| now.map(ptr::from_ref)).collect();
         side.admit(|side, mention| {
             let is_suspect = mention.standing == Standing::Likely
                 || mention.standing == Standing::Named && known.holds(&mention.revision);
-            side.agrees(mention, known)
-                || carried.iter().any(|copy| std::ptr::eq(*copy, mention))
-                || is_suspect && is_new(mention)
+            side.agrees(mention, known) || carried.contains(&ptr::from_ref(mention)) || is_suspect && is_new(mention)
         });
         side.admit(|side, mention| {
             let is_beside = |copy: &&Mention| {
@@ -100,7 +81,7 @@ impl<'a> Settled<'a> {
     }
 
     pub fn has(&self, mention: &Mention) -> bool {
-        self.copies.iter().any(|copy| std::ptr::eq(*copy, mention))
+        self.copies.binary_search_by_key(&ptr::from_ref(mention), |copy| ptr::from_ref(*copy)).is_ok()
     }
 
     pub fn revision(&self, form: Form) -> Option<&'a Revision> {
@@ -139,44 +120,54 @@ impl<'a> Settled<'a> {
         }
     }
 
-    /// What one of base's copies has become. No two become the same.
-    pub fn successor(&self, copy: &Mention, base: &Settled) -> Option<&'a Mention> {
-        let all = || self.survey.mentions.iter().filter(|mention| mention.standing < Standing::Frozen);
-        if copy.standing == Standing::Gitlink {
-            return all().find(|mention| mention.standing == Standing::Gitlink);
+    /// Each of base's copies, in order, with what it has become.
+    pub fn successors<'b>(&self, base: &Settled<'b>) -> Vec<(&'b Mention, Option<&'a Mention>)> {
+        let live = Vec::from_iter(self.survey.mentions.iter().filter(|mention| mention.standing < Standing::Frozen));
+        let mut in_new_files = HashMap::<&str, Vec<&'a Mention>>::new();
+        for mention in live.iter().copied().filter(|mention| !base.survey.snapshot.files.has(&mention.place.file)) {
+            in_new_files.entry(&mention.name).or_default().push(mention);
         }
-        if !self.survey.snapshot.files.has(&copy.place.file) {
-            let is_moved =
-                |mention: &&Mention| mention.name == copy.name && !base.survey.snapshot.files.has(&mention.place.file);
-            return all().filter(is_moved).find(|mention| mention.revision == copy.revision || self.has(mention));
+        let successor = |(copy, in_place): (&'b Mention, Option<&'a Mention>)| {
+            let now = if copy.standing == Standing::Gitlink {
+                live.iter().copied().find(|mention| mention.standing == Standing::Gitlink)
+            } else if self.survey.snapshot.files.has(&copy.place.file) {
+                in_place
+            } else {
+                let mut moved = in_new_files.get(copy.name.as_str()).into_iter().flatten().copied();
+                moved.find(|mention| mention.revision == copy.revision || self.has(mention))
+            };
+            (copy, now)
+        };
+        base.copies.iter().copied().zip(self.paired_in_place(base, &live)).map(successor).collect()
+    }
+
+    /// For each of base's copies, one of `live` with its holder and its wording. No two get the same.
+    fn paired_in_place(&self, base: &Settled, live: &[&'a Mention]) -> Vec<Option<&'a Mention>> {
+        let mut groups = HashMap::<_, (Vec<usize>, Vec<&'a Mention>)>::new();
+        for (at, copy) in base.copies.iter().enumerate() {
+            groups.entry((copy.holder(), wording(copy))).or_default().0.push(at);
         }
-        let words = copy.name.is_empty().then(|| wording(copy));
-        let is_here = |mention: &&Mention| {
-            is_same_place(copy, mention) && words.as_ref().is_none_or(|words| *words == wording(mention))
-        };
-        let mut free: Vec<&Mention> = all().filter(is_here).collect();
-        let mut waiting: Vec<&Mention> = base.copies.iter().copied().filter(is_here).collect();
-        let is_unseen = |_: &Mention, mention: &Mention| {
-            !base
-                .survey
-                .mentions
-                .iter()
-                .any(|earlier| is_same_place(earlier, mention) && earlier.revision == mention.revision)
-        };
+        for mention in live {
+            groups.entry((mention.holder(), wording(mention))).and_modify(|(_, free)| free.push(mention));
+        }
+        let seen: HashSet<_> =
+            base.survey.mentions.iter().map(|earlier| (earlier.holder(), &earlier.revision)).collect();
+        let is_unseen = |_: &Mention, mention: &Mention| !seen.contains(&(mention.holder(), &mention.revision));
         let follows = |_: &Mention, mention: &Mention| {
             self.revision(mention.revision.form).is_some_and(|pin| pin.agrees_with(&mention.revision))
         };
         let stays = |earlier: &Mention, mention: &Mention| earlier.revision == mention.revision;
-        for fits in [&stays as &dyn Fn(&Mention, &Mention) -> bool, &follows, &is_unseen] {
-            for earlier in std::mem::take(&mut waiting) {
-                match free.iter().position(|mention| fits(earlier, mention)).map(|at| free.remove(at)) {
-                    Some(mention) if std::ptr::eq(earlier, copy) => return Some(mention),
-                    Some(_) => {}
-                    None => waiting.push(earlier),
-                }
+        let mut paired = vec![None; base.copies.len()];
+        for (mut waiting, mut free) in groups.into_values() {
+            for fits in [&stays as &dyn Fn(&Mention, &Mention) -> bool, &follows, &is_unseen] {
+                waiting.retain(|&at| {
+                    let found = free.iter().position(|mention| fits(base.copies[at], mention));
+                    paired[at] = found.map(|found| free.remove(found));
+                    found.is_none()
+                });
             }
         }
-        None
+        paired
     }
 
     /// Whether any name of the pin differs from base's.
@@ -191,13 +182,8 @@ impl<'a> Settled<'a> {
     }
 }
 
-fn is_same_place(one: &Mention, other: &Mention) -> bool {
-    one.place.file == other.place.file
-        && one.name == other.name
-        && (one.revision.form == Form::Commit) == (other.revision.form == Form::Commit)
-}
-
-/// A mention's line without what revisions are made of, which tells one sentence from another.
-fn wording(mention: &Mention) -> String {
-    mention.place.text.chars().filter(|letter| !letter.is_ascii_hexdigit() && !"v.-".contains(*letter)).collect()
+/// For a mention without a name, its line without what revisions are made of, which tells one sentence from another.
+fn wording(mention: &Mention) -> Option<String> {
+    let letters = mention.place.text.chars().filter(|letter| !letter.is_ascii_hexdigit() && !"v.-".contains(*letter));
+    mention.name.is_empty().then(|| letters.collect())
 }

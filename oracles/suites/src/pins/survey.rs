@@ -9,7 +9,7 @@ use pinproof_project::config::{CopyShape, PinCopy};
 use pinproof_scratch::git::History;
 use pinproof_scratch::source::{Checkout, Gitlink, Snapshot};
 use pinproof_scratch::{Cache, Result};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 pub struct Survey<'a> {
     pub snapshot: &'a Snapshot,
@@ -54,7 +54,7 @@ impl<'a> Survey<'a> {
             return Ok(survey);
         }
         survey.read_submodule(cache)?;
-        let mut claimed = Vec::new();
+        let mut claimed = BTreeSet::new();
         for pin in target.all {
             let mut theirs = Self::empty(snapshot, target);
             let reader = if Some(pin) == target.declared { &mut survey } else { &mut theirs };
@@ -65,8 +65,7 @@ impl<'a> Survey<'a> {
             let found =
                 library.search(snapshot, &searched(snapshot, |path| is_wanted(path) && !target.is_frozen(path)))?;
             for (path, document) in &found {
-                let is_claimed =
-                    |mention: &&Mention| claimed.iter().any(|(file, end)| file == path && *end == mention.span.end);
+                let is_claimed = |mention: &&Mention| claimed.contains(&(path.clone(), mention.span.end));
                 survey.mentions.extend(document.mentions.iter().filter(|mention| !is_claimed(mention)).cloned());
                 if is_manifest(path) && !survey.documents.contains_key(path) {
                     survey.problems.extend(manifest_problem(path, document));
@@ -146,6 +145,12 @@ impl<'a> Survey<'a> {
             self.unmatched.extend(unmatched);
         }
         Ok(())
+    }
+
+    pub fn mentions_by_file(&self) -> HashMap<&str, Vec<&Mention>> {
+        let mut files = HashMap::<&str, Vec<_>>::new();
+        self.mentions.iter().for_each(|mention| files.entry(&mention.place.file).or_default().push(mention));
+        files
     }
 
     /// The repository that pinproof.toml or a place names. `owner/name` is on GitHub.

@@ -1,6 +1,6 @@
 //! Places that are there for the pin, and hold a branch.
 
-use super::paths::{has_bare_words, is_manifest, is_prose};
+use super::paths::{has_bare_words, is_manifest, is_markup};
 use super::standing::Reader;
 use super::text::{name_before, pattern};
 use super::words::Words;
@@ -25,7 +25,7 @@ pub fn branches(path: &str, text: &str) -> Vec<Branch> {
     });
     let reader = Reader::new(path, text, None);
     // A lock file names the branch that its commit was taken from.
-    if !reader.speaks_of_llama || is_prose(path) || path.ends_with(".lock") {
+    if !reader.speaks_of_llama || is_markup(path) || path.ends_with(".lock") {
         return Vec::new();
     }
     let is_no_revision = |span: &Range<usize>| Revision::parse(&text[span.clone()]).is_none();

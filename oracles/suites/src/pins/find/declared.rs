@@ -1,6 +1,6 @@
 //! Reading a copy that pinproof.toml declares.
 
-use super::paths::is_prose;
+use super::paths::is_markup;
 use super::text::{Comments, pattern};
 use super::{Document, Mention, Standing, sole_value};
 use crate::pins::revision::{Form, Revision};
@@ -63,7 +63,7 @@ fn matched(path: &str, text: &str, template: &str) -> Vec<Vec<Range<usize>>> {
     });
     let Ok(copy) = Regex::new(&format!("{start}{filled}")) else { return Vec::new() };
     let spans = |found: regex::Captures| found.iter().skip(1).flatten().map(|value| value.range()).collect::<Vec<_>>();
-    let comments = Comments::of(text, is_prose(path));
+    let comments = Comments::of(text, is_markup(path));
     let (commented, live): (Vec<_>, Vec<_>) =
         copy.captures_iter(text).map(spans).partition(|spans| comments.hold(spans[0].start));
     // A template that holds a comment's mark asks for a comment.

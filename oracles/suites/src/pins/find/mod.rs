@@ -60,6 +60,21 @@ pub struct Mention {
     pub span: Range<usize>,
 }
 
+impl Mention {
+    pub fn title(&self) -> String {
+        match self.standing {
+            Standing::Gitlink => format!("the gitlink of {}", self.place.file),
+            _ if self.name.is_empty() => self.place.file.clone(),
+            _ => format!("{} in {}", self.name, self.place.file),
+        }
+    }
+
+    /// What stays of it when the pin moves: its file, its name, and whether it is a commit.
+    pub fn holder(&self) -> (&str, &str, bool) {
+        (&self.place.file, &self.name, self.revision.form == Form::Commit)
+    }
+}
+
 pub struct Document {
     pub text: String,
     pub mentions: Vec<Mention>,

@@ -2,7 +2,7 @@
 
 use super::words::Words;
 
-const PROSE: [&str; 6] = ["md", "mdx", "markdown", "rst", "adoc", "html"];
+const MARKUP: [&str; 6] = ["md", "mdx", "markdown", "rst", "adoc", "html"];
 const FROZEN_KINDS: [&str; 7] = ["patch", "diff", "log", "snap", "csv", "tsv", "jsonl"];
 const DATA: [&str; 6] = ["", "json", "txt", "xml", "yaml", "yml"];
 /// Folders and files that are kept as they are, whatever they hold.
@@ -24,8 +24,8 @@ pub fn parts(path: &str) -> (&str, &str, &str) {
     (folders.rsplit('/').next().unwrap_or_default(), stem, extension)
 }
 
-pub fn is_prose(path: &str) -> bool {
-    PROSE.contains(&parts(path).2)
+pub fn is_markup(path: &str) -> bool {
+    MARKUP.contains(&parts(path).2)
 }
 
 pub fn has_bare_words(path: &str) -> bool {
@@ -63,7 +63,7 @@ pub fn is_frozen_file(path: &str) -> bool {
     let is_data = DATA.contains(&extension) && !is_build_script(stem) && !is_manifest(path);
     is_test
         || is_experiment
-        || is_prose(path) && all().any(|part| part.has(RECORDS) || part.has(KEPT))
+        || is_markup(path) && all().any(|part| part.has(RECORDS) || part.has(KEPT))
         || is_data && all().any(|part| part.is(RECORDS) || part.has_pair(["release", "notes"]))
         || is_data
             && extension == "json"

@@ -1,6 +1,6 @@
 //! Telling a pin from its look-alikes, by what stands around it.
 
-use super::paths::{is_manifest, is_prose, parts};
+use super::paths::{is_manifest, is_markup, parts};
 use super::text::{Block, Comments, line_at, name_before, pattern};
 use super::words::Words;
 use super::{Mention, Standing};
@@ -28,7 +28,7 @@ pub struct Reader<'a> {
     path: &'a str,
     text: &'a str,
     sole_value: Option<Range<usize>>,
-    is_prose: bool,
+    is_markup: bool,
     is_manifest: bool,
     /// A file that never speaks of llama.cpp can hold only copies.
     pub speaks_of_llama: bool,
@@ -43,7 +43,7 @@ impl<'a> Reader<'a> {
             path,
             text,
             sole_value,
-            is_prose: is_prose(path),
+            is_markup: is_markup(path),
             is_manifest: is_manifest(path),
             speaks_of_llama: LLAMA.is_match(path) || LLAMA.is_match(text),
             comments: OnceCell::new(),
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
             _ => standing,
         };
         let place = Place { file: String::new(), line: 0, text: written.into() };
-        let name = if self.is_prose && !words.names_a_revision() { "" } else { name };
+        let name = if self.is_markup && !words.names_a_revision() { "" } else { name };
         counts.then(|| Mention { place, name: name.into(), revision, standing, url, span })
     }
 
@@ -108,10 +108,10 @@ impl<'a> Reader<'a> {
     /// How sure it is that the pin belongs in a place, whatever it holds, and the repository beside it.
     pub fn standing(&self, span: &Range<usize>, name: &str, words: &Words) -> (Standing, Option<String>) {
         let (around, place) = self.around(span);
-        let comments = self.comments.get_or_init(|| Comments::of(self.text, self.is_prose));
-        if comments.hold(span.start) || !self.is_prose && words.is_frozen_name() || is_permalink(&around[..place]) {
+        let comments = self.comments.get_or_init(|| Comments::of(self.text, self.is_markup));
+        if comments.hold(span.start) || !self.is_markup && words.is_frozen_name() || is_permalink(&around[..place]) {
             (Standing::Frozen, None)
-        } else if self.is_prose {
+        } else if self.is_markup {
             (in_prose(self.line_near(span), &around[..place], words), None)
         } else if Some(span) == self.sole_value.as_ref() {
             (if self.is_manifest { Standing::Manifest } else { Standing::Named }, None)

@@ -42,7 +42,7 @@ pub fn values_of(text: &str, name: &str) -> Vec<Range<usize>> {
 pub struct Comments(Vec<Range<usize>>);
 
 impl Comments {
-    pub fn of(text: &str, is_prose: bool) -> Self {
+    pub fn of(text: &str, is_markup: bool) -> Self {
         static MARKUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
         // A block must start its line or end on it, or a glob such as `**/*` would open one.
         static CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -50,7 +50,7 @@ impl Comments {
         });
         static DEFINE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?-u)^\s*#(?:define|[ \t]+define[ \t]+[A-Z][A-Z0-9]*_)"));
-        let found = if is_prose { &MARKUP } else { &CODE }.find_iter(text);
+        let found = if is_markup { &MARKUP } else { &CODE }.find_iter(text);
         let comments = found.filter_map(|found| match DEFINE.is_match(found.as_str()) {
             true => found.as_str().find(" //").map(|start| found.start() + start..found.end()),
             false => Some(found.range()),
