@@ -14,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 const SHORTEST_LINE: usize = 8;
 /// Fewer lines than this count only if they are all that a file has.
 const FEWEST_LINES: usize = 3;
+/// A line that this many files out of sight already had is an idiom, and tells of no copy.
+const FILES_OF_IDIOM: usize = 2;
 const PREAMBLES: &[&str] =
     &["#", "//", "/*", "*", "import ", "from ", "use ", "using ", "package ", "export ", "part "];
 
@@ -59,11 +61,16 @@ fn find(seen: &[(&str, [&str; 2])], unseen: &[(&str, [&str; 2])]) -> Vec<Move> {
         before.iter().for_each(|line| sources.entry(line).or_default().push(source));
     }
     let lost: Vec<usize> = seen.iter().map(|(_, [before, _])| before.difference(&kept).count()).collect();
-    let into = |(to, texts): &(&str, [&str; 2])| {
-        let [before, after] = texts.map(telling_lines);
+    let unseen: Vec<_> = unseen.par_iter().map(|(path, texts)| (*path, texts.map(telling_lines))).collect();
+    let mut holders = HashMap::<&str, usize>::new();
+    for line in unseen.iter().flat_map(|(_, [before, _])| before).filter(|line| sources.contains_key(**line)) {
+        *holders.entry(line).or_default() += 1;
+    }
+    let is_idiom = |line: &str| holders.get(line).is_some_and(|files| *files >= FILES_OF_IDIOM);
+    let into = |(to, [before, after]): &(&str, [HashSet<&str>; 2])| {
         // By source, how many of its lines have come here, and how many of those have left every check's sight.
         let mut counts = BTreeMap::<usize, (usize, usize)>::new();
-        for (line, owners) in after.difference(&before).filter_map(|line| Some((line, sources.get(line)?))) {
+        for (line, owners) in after.difference(before).filter_map(|line| Some((line, sources.get(line)?))) {
             for source in owners {
                 let (copied, moved) = counts.entry(*source).or_default();
                 (*copied, *moved) = (*copied + 1, *moved + usize::from(!kept.contains(line)));
@@ -71,9 +78,16 @@ fn find(seen: &[(&str, [&str; 2])], unseen: &[(&str, [&str; 2])]) -> Vec<Move> {
         }
         let is_most = |part: usize, whole: usize, all: usize| part >= FEWEST_LINES.min(all) && 2 * part > whole;
         counts.into_iter().find_map(|(source, (copied, moved))| {
-            let (from, all) = (seen[source].0, seen[source].1[0].len());
-            let has_gone = is_most(moved, lost[source], all) || (is_most(copied, all, all) && 2 * copied > after.len());
-            has_gone.then(|| Move { from: from.into(), to: (*to).into() })
+            let (from, [original, _]) = &seen[source];
+            let all = original.len();
+            // Files of one kind, such as llama.cpp's models, share most of their lines.
+            let has_its_own_lines = || {
+                let own = Vec::from_iter(original.iter().filter(|line| !is_idiom(line)));
+                2 * own.iter().filter(|line| after.contains(***line)).count() > own.len()
+            };
+            let is_copy = is_most(copied, all, all) && 2 * copied > after.len() && has_its_own_lines();
+            let has_gone = is_most(moved, lost[source], all) || is_copy;
+            has_gone.then(|| Move { from: (*from).into(), to: (*to).into() })
         })
     };
     unseen.par_iter().filter_map(into).collect()
@@ -97,6 +111,16 @@ mod tests {
         assert!(is_move([&both, TAX], ["", &edited]));
         assert!(is_move([PRICE, "from other import price\n"], [TAX, &format!("{TAX}{edited}")]));
         assert!(is_move([PRICE, &format!("# a decoy\n{PRICE}")], ["", &edited]));
+    }
+
+    #[test]
+    fn a_new_file_of_a_common_kind_is_no_copy() {
+        let [seen, sibling, other, new] = ["one", "two", "three", "four"].map(|name| format!("{TAX}register({name})\n"));
+        let moves_to = |text: &str| {
+            let unseen = [("sibling", [&*sibling, &*sibling]), ("other", [&*other, &*other]), ("new", ["", text])];
+            find(&[("seen", [&*seen, &*seen])], &unseen).len()
+        };
+        assert_eq!((moves_to(&new), moves_to(&seen)), (0, 1));
     }
 
     #[test]
