@@ -1,6 +1,6 @@
 //! One side, made ready for a project's probe: copied, edited and set up.
 
-use crate::config::{CONFIG_DIR, Oracle, Script};
+use crate::config::{CONFIG_DIR, Oracle, Script, any_matches};
 use crate::oracle::{self, Edited};
 use crate::watch::Watch;
 use crate::{Error, Result};
@@ -97,7 +97,7 @@ impl Prepared {
 
     /// Runs head's tests on a new copy of this oracle. Returns whether they pass, and what they print.
     pub fn run_tests(&self, script: &Script, oracle: &Oracle, head: &Tree, cache: &Cache) -> Result<(bool, String)> {
-        let tests = head.files.filtered(|path| oracle.test_files.iter().any(|pattern| pattern.matches(path)));
+        let tests = head.files.filtered(|path| any_matches(&oracle.test_files, path));
         if tests.0.is_empty() {
             return Err(
                 script.mistake("test", "`test_files` matches nothing in head; name the tests and their helpers")

@@ -1,6 +1,6 @@
 //! What pinproof.toml may say.
 
-use globset::{GlobBuilder, GlobMatcher};
+use super::{Pattern, any_matches};
 use pinproof_scratch::fixture::Inside;
 use regex::Regex;
 use serde::Deserialize;
@@ -9,7 +9,6 @@ use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
-use std::path::Path;
 use std::time::Duration;
 use toml::Spanned;
 
@@ -103,35 +102,6 @@ impl TryFrom<String> for Timeout {
     fn try_from(text: String) -> Result<Self, String> {
         let usable = humantime::parse_duration(&text).ok().filter(|time| !time.is_zero() && time.as_secs() <= 86_400);
         usable.map(Self).ok_or_else(|| format!("`{text}` is not a time of up to a day; write one such as \"30s\""))
-    }
-}
-
-/// A glob over the paths of a tree. One that matches a folder matches all in it.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern(GlobMatcher);
-
-pub fn any_matches(patterns: &[Pattern], path: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.matches(path))
-}
-
-impl Pattern {
-    pub fn matches(&self, path: &str) -> bool {
-        Path::new(path).ancestors().any(|part| !part.as_os_str().is_empty() && self.0.is_match(part))
-    }
-
-    pub fn text(&self) -> &str {
-        self.0.glob().glob()
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let glob = GlobBuilder::new(text.trim_start_matches("./").trim_matches('/')).literal_separator(true).build();
-        glob.map(|glob| Self(glob.compile_matcher()))
-            .map_err(|cause| format!("{cause}; write one such as \"src/**/*.rs\""))
     }
 }
 

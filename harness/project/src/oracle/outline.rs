@@ -79,6 +79,13 @@ pub struct Item {
     pub members: Vec<Item>,
 }
 
+impl Item {
+    /// Itself and its members, at any depth.
+    pub fn with_members(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.members.iter().flat_map(Self::with_members)).collect()
+    }
+}
+
 fn language(path: &str) -> Option<Language> {
     Some(match path.rsplit_once('.')?.1 {
         "dart" => tree_sitter_dart::LANGUAGE.into(),

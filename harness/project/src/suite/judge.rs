@@ -3,6 +3,7 @@
 use pinproof_core::probe::{Ending, Reply};
 use pinproof_reports::Observation;
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// One output that differs.
 pub struct Contrast {
@@ -51,21 +52,23 @@ pub fn contrasts(replies: &[Reply; 2]) -> Vec<Contrast> {
 
 /// The kind of change, so that a loud one does not hide a quiet one in the same output.
 fn relation(base: &Value, head: &Value) -> &'static str {
-    let holds_all = |whole: &[Value], part: &[Value]| {
-        let mut left: Vec<&Value> = whole.iter().collect();
-        part.iter()
-            .all(|item| left.iter().position(|other| *other == item).map(|place| left.swap_remove(place)).is_some())
-    };
     match (base, head) {
-        (Value::Array(base), Value::Array(head)) => match (holds_all(head, base), holds_all(base, head)) {
-            (true, true) => "another order",
-            (true, false) => "more items",
-            (false, true) => "fewer items",
-            (false, false) => "other items",
-        },
+        (Value::Array(base), Value::Array(head)) => relation_of_lists(base, head),
         (Value::Object(_), Value::Object(_)) => "other fields",
         _ if std::mem::discriminant(base) != std::mem::discriminant(head) => "another type",
         _ => "another value",
+    }
+}
+
+fn relation_of_lists(base: &[Value], head: &[Value]) -> &'static str {
+    let mut gains = HashMap::<&Value, isize>::new();
+    base.iter().for_each(|item| *gains.entry(item).or_default() -= 1);
+    head.iter().for_each(|item| *gains.entry(item).or_default() += 1);
+    match (gains.values().any(|gain| *gain > 0), gains.values().any(|gain| *gain < 0)) {
+        (false, false) => "another order",
+        (true, false) => "more items",
+        (false, true) => "fewer items",
+        (true, true) => "other items",
     }
 }
 

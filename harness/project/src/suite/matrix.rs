@@ -124,13 +124,18 @@ impl Axis {
     }
 
     fn labels(&self, chosen: &[usize]) -> Vec<&str> {
-        let members =
-            |group| self.choices.iter().enumerate().filter(move |(_, choice)| choice.group.as_deref() == Some(group));
-        let is_whole =
-            |group| members(group).count() > 1 && members(group).all(|(place, _)| chosen.binary_search(&place).is_ok());
+        // By group, how many of its members are chosen, and how many it has.
+        let mut counts = BTreeMap::<&str, (usize, usize)>::new();
+        for (place, choice) in self.choices.iter().enumerate() {
+            if let Some(group) = &choice.group {
+                let (taken, all) = counts.entry(group).or_default();
+                (*taken, *all) = (*taken + usize::from(chosen.binary_search(&place).is_ok()), *all + 1);
+            }
+        }
+        let is_whole = |group: &str| matches!(counts[group], (taken, all) if all > 1 && taken == all);
         let (mut labels, mut groups) = (Vec::new(), Vec::new());
         for choice in chosen.iter().map(|place| &self.choices[*place]) {
-            match choice.group.as_deref().filter(|group| is_whole(*group)) {
+            match choice.group.as_deref().filter(|group| is_whole(group)) {
                 Some(group) if groups.contains(&group) => {}
                 Some(group) => groups.push(group),
                 None => labels.push(&*choice.label),
