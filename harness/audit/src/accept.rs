@@ -4,7 +4,8 @@ use crate::acceptance::{Acceptance, shown_by};
 use crate::finding_file::{self, FindingFile};
 use crate::output::{Output, Written};
 use crate::{Context, Error, Result, stored};
-use pinproof_reports::{Evidence, SCHEMA_VERSION};
+use pinproof_reports::{Evidence, Finding, SCHEMA_VERSION};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// With no `findings`, accepts every one that blocks.
@@ -24,12 +25,14 @@ pub fn accept(context: &Context, findings: &[String], reason: &str, out: Option<
     let mut evidence = Output::read_evidence(&folder)?;
 
     // Everything is checked before anything is written.
-    let ids: Vec<String> = match findings {
-        [] => evidence.blocking().map(|finding| finding.id.clone()).collect(),
-        named => named.iter().map(|name| id_of(name, &evidence)).collect::<Result<_>>()?,
+    let chosen: Vec<&Finding> = match findings {
+        [] => evidence.blocking().collect(),
+        named => named.iter().map(|name| finding_named(name, &evidence)).collect::<Result<_>>()?,
     };
-    let acceptances = ids.iter().map(|id| acceptance(&evidence, id, reason)).collect::<Result<Vec<_>>>()?;
-    acceptances.iter().try_for_each(|acceptance| acceptance.write().map(drop))?;
+    let acceptances =
+        chosen.into_iter().map(|finding| acceptance(&evidence, finding, reason)).collect::<Result<Vec<_>>>()?;
+    acceptances.iter().try_for_each(Acceptance::write)?;
+    let ids = BTreeSet::from_iter(acceptances.iter().map(|acceptance| &acceptance.id));
     for finding in evidence.findings.iter_mut().filter(|finding| ids.contains(&finding.id)) {
         (finding.accepted, finding.drifted, finding.reason, finding.note) = (true, false, Some(reason.into()), None);
     }
@@ -37,9 +40,9 @@ pub fn accept(context: &Context, findings: &[String], reason: &str, out: Option<
     output.write(evidence)
 }
 
-fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
+fn finding_named<'a>(name: &str, evidence: &'a Evidence) -> Result<&'a Finding> {
     if !Path::new(name).is_file() {
-        return Ok(finding_file::find(evidence, name)?.id.clone());
+        return finding_file::find(evidence, name);
     }
     let file: FindingFile = stored::read(Path::new(name), "a finding")?;
     let own = FindingFile::new(evidence, &file.finding);
@@ -48,11 +51,10 @@ fn id_of(name: &str, evidence: &Evidence) -> Result<String> {
             "{name} comes from a run on other trees; audit them again and accept it there"
         )));
     }
-    Ok(file.finding.id)
+    finding_file::find(evidence, &file.finding.id)
 }
 
-fn acceptance(evidence: &Evidence, id: &str, reason: &str) -> Result<Acceptance> {
-    let finding = finding_file::find(evidence, id)?;
+fn acceptance(evidence: &Evidence, finding: &Finding, reason: &str) -> Result<Acceptance> {
     let suite = evidence.suites.iter().find(|suite| suite.name == finding.suite);
     let input_hashes = suite.and_then(|suite| suite.input_hashes.clone());
     Ok(Acceptance {
@@ -65,6 +67,6 @@ fn acceptance(evidence: &Evidence, id: &str, reason: &str) -> Result<Acceptance>
         head: evidence.head.clone(),
         shown: Some(shown_by(finding)),
         input_hashes: input_hashes
-            .ok_or_else(|| Error::Usage(format!("the evidence does not say what {id} was found in")))?,
+            .ok_or_else(|| Error::Usage(format!("the evidence does not say what {} was found in", finding.id)))?,
     })
 }

@@ -1,17 +1,18 @@
 //! Acceptances: one small file for each finding that the user has declared intended.
 
 use crate::approvals::approval;
+use crate::here::{self, project_top};
 use crate::probes::Probes;
 use crate::sides::{self, Resolved};
-use crate::{Context, Error, Result, project_top, stored};
+use crate::{Context, Error, Result, stored};
 use pinproof_core::{Accepted, Check};
 use pinproof_reports::{Finding, Gate, InputHashes, Side};
 use pinproof_scratch::build::Executable;
-use pinproof_scratch::git::Repository;
 use pinproof_scratch::{ContentId, IoContext};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub const FOLDER: &str = ".pinproof/accepted/";
 
@@ -26,7 +27,6 @@ pub struct Acceptance {
     pub head: Side,
     pub input_hashes: InputHashes,
     /// A hash of what the sides gave. For a check without cases, that is all there is to the finding.
-    #[serde(default)]
     pub shown: Option<ContentId>,
 }
 
@@ -38,11 +38,10 @@ pub fn shown_by(Finding { class, base, head, .. }: &Finding) -> ContentId {
 pub struct Acceptances(Vec<(Acceptance, String)>);
 
 impl Acceptance {
-    pub fn write(&self) -> Result<PathBuf> {
+    pub fn write(&self) -> Result<()> {
         let folder = project_top().join(FOLDER);
         fs::create_dir_all(&folder).at(&folder)?;
-        let path = folder.join(format!("{}.json", self.id));
-        stored::write(&path, self).map(|()| path)
+        stored::write(&folder.join(format!("{}.json", self.id)), self)
     }
 }
 
@@ -70,16 +69,17 @@ impl Acceptances {
         today: &[Executable; 2],
         probes: &mut Probes,
     ) -> Result<Vec<Accepted>> {
-        let own =
-            || self.0.iter().map(|(acceptance, ..)| acceptance).filter(|acceptance| acceptance.suite == check.name());
-        let mut pairs: Vec<&Acceptance> = Vec::new();
-        own().for_each(|acceptance| {
-            pairs.extend(pairs.iter().all(|seen| seen.input_hashes != acceptance.input_hashes).then_some(acceptance))
-        });
+        let own = self.0.iter().map(|(acceptance, _)| acceptance).filter(|own| own.suite == check.name());
+        let mut by_pair = Vec::<Vec<&Acceptance>>::new();
+        for acceptance in own {
+            match by_pair.iter_mut().find(|alike| alike[0].input_hashes == acceptance.input_hashes) {
+                Some(alike) => alike.push(acceptance),
+                None => by_pair.push(vec![acceptance]),
+            }
+        }
         let mut accepted = Vec::new();
-        for pair in pairs {
-            let ids =
-                own().filter(|other| other.input_hashes == pair.input_hashes).map(|other| other.id.clone()).collect();
+        for alike in by_pair {
+            let (pair, ids) = (alike[0], alike.iter().map(|own| own.id.clone()).collect());
             let hashes = [&pair.input_hashes.base, &pair.input_hashes.head];
             if today.iter().zip(hashes).all(|(probe, hash)| probe.inputs.to_string() == *hash) {
                 accepted.push(Accepted { ids, sides: None });
@@ -142,15 +142,15 @@ impl Acceptances {
     pub fn gates(
         &self,
         [base, head]: &[Resolved; 2],
-        accepted: &[&str],
+        accepted: &BTreeSet<&str>,
         is_approved: bool,
     ) -> Result<Vec<(String, Gate)>> {
-        let used = Vec::from_iter(self.0.iter().filter(|(acceptance, _)| accepted.contains(&acceptance.id.as_str())));
+        let used = Vec::from_iter(self.0.iter().filter(|(acceptance, _)| accepted.contains(acceptance.id.as_str())));
         if used.is_empty() {
             return Ok(Vec::new());
         }
         // The acceptances come from the repository here, which need not be either side.
-        let repository = Repository::around(Path::new("."));
+        let repository = here::repository();
         let tip = repository.as_ref().and_then(|repository| repository.commit("HEAD"));
         let (mut committed, mut trusted) = (Vec::new(), base.snapshot.files.clone());
         if let Some((repository, tip)) = repository.zip(tip.as_deref()) {

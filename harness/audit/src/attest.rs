@@ -1,9 +1,10 @@
 //! `attest`: record a result from real hardware for one head, and judge that head's evidence again.
 
+use crate::here::git_user;
+use crate::local_config::Local;
 use crate::output::{Output, Written};
-use crate::policy::Local;
 use crate::receipts::{self, Receipts};
-use crate::{Context, Error, Result, attested_run, git_user, sides};
+use crate::{Context, Error, Result, attested_run, sides};
 use pinproof_reports::{Evidence, GateKind, Receipt, Side};
 use pinproof_scratch::IoContext;
 use pinproof_scratch::source::Source;

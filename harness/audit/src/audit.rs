@@ -72,7 +72,7 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
 
     let seen = seen(review, &checks, &by_gates);
     let moves = sight::moves(review, &seen, &(&review.changed - &seen))?;
-    let mut accepted = Vec::new();
+    let mut accepted = BTreeSet::new();
     for Checked { findings, part, .. } in &mut checks {
         for finding in findings.iter_mut().chain(part.iter_mut().flat_map(|part| part.tally.findings_mut())) {
             acceptances.explain(finding);
@@ -80,7 +80,10 @@ pub(crate) fn gather(review: &Review, claim: &Claim) -> Result<Gathered> {
         }
     }
     let approvals = acceptances.gates(review.sides, &accepted, request.approve.is_some())?;
-    let (changed, is_only_wording) = (review.change.paths(), review.change.is_only_wording(review.context.cache));
+    // What a shard has examined is void if its suite fails in another.
+    let has_run_some = request.budget.shard.is_none() && checks.iter().any(|checked| checked.coverage.has_run_some);
+    let is_only_wording = !has_run_some && review.change.is_only_wording(review.context.cache);
+    let changed = review.change.paths();
     Ok(Gathered { evidence, checks, inspections, changed, is_only_wording, by_gates, seen, moves, approvals })
 }
 

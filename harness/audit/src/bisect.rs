@@ -3,7 +3,7 @@
 use crate::finding_file::FindingFile;
 use crate::rerun::{self, Rerun};
 use crate::sides::{self, Resolved};
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, here};
 use pinproof_reports::{Class, Finding};
 use pinproof_scratch::git::Repository;
 use serde::Serialize;
@@ -55,8 +55,7 @@ pub fn bisect(context: &Context, name: &str, out: Option<&Path>, named_config: O
 
 pub(crate) fn bisect_file(context: &Context, mut file: FindingFile, named_config: Option<&Path>) -> Result<Bisected> {
     // The checkout may have moved on since, as to the fix.
-    let is_here =
-        |commit: &String| Repository::around(Path::new(".")).is_some_and(|here| here.commit(commit).is_some());
+    let is_here = |commit: &String| here::repository().is_some_and(|here| here.commit(commit).is_some());
     if let Some(commit) = file.head.commit.clone().filter(|commit| !file.head.dirty && is_here(commit)) {
         file.head.pinned = commit;
     }
@@ -93,7 +92,8 @@ impl Search<'_> {
         let repository = sides[1].snapshot.history(base, context.cache)?;
         if sides[1].record.dirty && self.ask(&repository, base, head)? == Answer::Absent {
             self.found.uncommitted = true;
-            return self.deeper(&[self.side(&repository, head)?, sides[1].clone()]);
+            self.deeper(&[self.side(&repository, head)?, sides[1].clone()]);
+            return Ok(());
         }
         if !repository.descends(head, base)
             && !repository.descends(base, head)
@@ -106,11 +106,12 @@ impl Search<'_> {
         self.along(&repository, base, base, head)?;
         let Some(Commit { id, .. }) = &self.found.commit else { return Ok(()) };
         let around = [self.side(&repository, &format!("{id}^"))?, self.side(&repository, id)?];
-        self.deeper(&around)
+        self.deeper(&around);
+        Ok(())
     }
 
     /// Follows a move of the subject's submodule. What has been found stands if that cannot be done.
-    fn deeper(&mut self, sides: &[Resolved; 2]) -> Result<()> {
+    fn deeper(&mut self, sides: &[Resolved; 2]) {
         let [before, after] = sides.each_ref().map(|side| &side.record.llama_cpp_commit);
         if self.rerun.is_of_subject() && before != after && *after != sides[1].record.commit {
             let outer = self.found.commit.take();
@@ -122,7 +123,6 @@ impl Search<'_> {
                 Err(cause) => (self.found.commit, self.found.note) = (outer, Some(cause.to_string())),
             }
         }
-        Ok(())
     }
 
     fn in_subject(&mut self, sides: &[Resolved; 2]) -> Result<()> {
@@ -131,7 +131,7 @@ impl Search<'_> {
         let Some((base, head)) = commits.filter(|_| self.rerun.is_of_subject()) else {
             return Err(Error::Usage("the finding's sides are no commits, so there is no history to search".into()));
         };
-        let here = Repository::around(Path::new(".")).filter(|here| here.descends(head, base));
+        let here = here::repository().filter(|here| here.descends(head, base));
         let repository = here.map_or_else(|| sides[1].snapshot.subject_history(base, head, context.cache), Ok)?;
         if self.ask(&repository, base, head)? != Answer::Shown {
             return Err(Error::Usage(format!("the commits of {} alone do not show it", context.subject.name())));

@@ -8,10 +8,11 @@ use crate::{Context, Error, Result};
 use pinproof_core::{Narrator, Outcome, Tally};
 use pinproof_fuzz::CPU_SECONDS;
 use pinproof_project::suite::Outline;
-use pinproof_reports::{Finding, Gate, SuiteReport, SuiteStatus};
+use pinproof_reports::{Finding, Gate, InputHashes, SuiteReport, SuiteStatus};
 use pinproof_scratch::ContentId;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checked {
@@ -26,7 +27,6 @@ pub struct Checked {
     /// What each side's probe may have read: for a built-in suite, of the subject.
     pub read: [BTreeSet<String>; 2],
     /// A shard's results. Until they are concluded, the fields above lack all that follows from the cases.
-    #[serde(default)]
     pub part: Option<Box<Part>>,
 }
 
@@ -49,7 +49,18 @@ impl From<SuiteReport> for Checked {
     }
 }
 
+/// To the millisecond, as reports have it.
+pub fn seconds(elapsed: Duration) -> f64 {
+    elapsed.as_millis() as f64 / 1000.0
+}
+
 impl Checked {
+    /// A check that ran on these inputs of base and head, and has yet to `take` its outcome.
+    pub fn ran(name: &str, elapsed: Duration, [base, head]: [String; 2]) -> Self {
+        let (seconds, input_hashes) = (seconds(elapsed), Some(InputHashes { base, head }));
+        SuiteReport { seconds, input_hashes, ..SuiteReport::idle(name, SuiteStatus::Ran, "") }.into()
+    }
+
     /// A check that does not build, with its log written.
     pub fn of_failure(name: &str, Failure { reason, log }: Failure, output: &Output) -> Result<Self> {
         output.write_log(&format!("{name}-build"), &format!("{reason}\n\n{log}"))?;

@@ -1,7 +1,8 @@
 //! Saved cases, which every run of their suite replays before the generated ones.
 
+use crate::here::project_top;
 use crate::output::Output;
-use crate::{Audit, Error, Result, night, project_top};
+use crate::{Audit, Error, Result, night};
 use pinproof_core::Check;
 use pinproof_corpora::{Entry, Purpose, Store};
 use serde_json::Value;

@@ -18,7 +18,6 @@ pub struct FindingFile {
     #[serde(default)]
     pub platform: Platform,
     /// The runner's own pinproof.toml, if there was one.
-    #[serde(default)]
     pub config: Option<PathBuf>,
     /// Whether head's changes to the suites were approved.
     #[serde(default)]

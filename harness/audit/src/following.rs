@@ -1,7 +1,6 @@
 //! Fetching the subject for a side that only names its revision.
 
 use crate::policy::Policy;
-use crate::review::without_compilers;
 use crate::sides::Resolved;
 use crate::{Audit, Context, Result};
 use pinproof_core::Need;
@@ -20,7 +19,7 @@ pub fn where_needed(
         return Ok(sides);
     }
     let is_forced = request.forces_suites() || !request.inputs.is_empty() || request.platform.model.is_some();
-    let toolchain = without_compilers(&request.platform);
+    let toolchain = request.bare_toolchain();
     let mut is_due = is_forced;
     for check in policy.inspections.iter().filter(|check| !is_forced && !check.builds()) {
         is_due |= matches!(check.need(&context.scene(&**check, &sides, false, &toolchain))?, Need::Due(_));

@@ -1,13 +1,12 @@
 //! The branch that head is to be merged into, and where head left it.
 
-use crate::policy::{self, Local};
+use crate::local_config::Local;
 use crate::sides::{resolve, revision};
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, here, policy};
 use pinproof_project::config::FILE_NAME;
 use pinproof_reports::Branch;
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::source::Source;
-use std::path::Path;
 
 pub struct Fork {
     repository: Repository,
@@ -22,7 +21,7 @@ impl Fork {
         let lost = || Error::Usage("there is no git history to find a baseline in; name one with --base".into());
         let (repository, tip) = match head {
             Source::Revision { repository, commit, .. } => (repository.clone(), commit.as_str()),
-            _ => (Repository::around(Path::new(".")).ok_or_else(lost)?, "HEAD"),
+            _ => (here::repository().ok_or_else(lost)?, "HEAD"),
         };
         let from = |name: String| {
             let commit = repository.merge_base(&name, tip)?;

@@ -18,7 +18,7 @@ pub struct Gathered {
     pub inspections: BTreeSet<String>,
     /// By their paths in head.
     pub changed: Vec<String>,
-    /// There is nothing in them to examine.
+    /// There is nothing in them to examine. It is left false where changed code is sure to have been examined.
     pub is_only_wording: bool,
     pub by_gates: Coverage,
     /// The changed files that some check is about.
@@ -36,8 +36,8 @@ impl Gathered {
         }
         self.checks.iter_mut().zip(later.checks).try_for_each(|(own, more)| own.merge(more))?;
         self.seen.extend(later.seen);
-        let is_new = |more: &Move| self.moves.iter().all(|own| own.to != more.to);
-        self.moves.extend(Vec::from_iter(later.moves.into_iter().filter(is_new)));
+        let known = BTreeSet::from_iter(self.moves.iter().map(|own| own.to.clone()));
+        self.moves.extend(later.moves.into_iter().filter(|more| !known.contains(&more.to)));
         self.moves.retain(|own| !self.seen.contains(&own.to));
         self.approvals.extend(later.approvals);
         self.approvals.sort_by(|a, b| a.1.name.cmp(&b.1.name));
@@ -57,14 +57,14 @@ impl Gathered {
         }
         evidence.uncovered = coverage.left_of(changed);
         evidence.change_unexamined =
-            (coverage.misses_all(&evidence.uncovered) && !self.is_only_wording) || !moves.is_empty();
+            coverage.misses_all(&evidence.uncovered, || self.is_only_wording) || !moves.is_empty();
         evidence.out_of_sight = moves;
         evidence.findings.sort_by_cached_key(|finding| {
             let signature = (!inspections.contains(&finding.suite)).then(|| finding.signature.clone());
             (finding.inputs.is_empty(), finding.class, finding.suite.clone(), signature)
         });
-        let holds = |id: &String| evidence.findings.iter().any(|finding| finding.accepted && finding.id == *id);
-        evidence.gates.extend(approvals.into_iter().filter(|(id, _)| holds(id)).map(|(_, gate)| gate));
+        let accepted = BTreeSet::from_iter(evidence.findings.iter().filter(|own| own.accepted).map(|own| &own.id));
+        evidence.gates.extend(approvals.into_iter().filter(|(id, _)| accepted.contains(id)).map(|(_, gate)| gate));
         evidence.delta = since.filter(|_| is_whole).map(|since| since.delta(&evidence));
         evidence.judge();
         Ok(evidence)

@@ -1,7 +1,8 @@
 //! The output folder: the evidence, its reports, findings and logs, and what is kept from run to run.
 
 use crate::finding_file::FindingFile;
-use crate::{Error, Result, project_top, shards, stored};
+use crate::here::project_top;
+use crate::{Error, Result, shards, stored};
 use pinproof_reports::{Evidence, FORMATS};
 use pinproof_scratch::source::OUTPUT_MARKER;
 use pinproof_scratch::{Cache, ContentId, IoContext, write_atomically, write_durably};
@@ -18,9 +19,11 @@ pub(crate) const MERGE: &str = "merge";
 const EARLIER: &str = "earlier";
 pub(crate) const RECEIPTS: &str = "receipts";
 const CORPUS: &str = "corpus";
+const FINDINGS: &str = "findings";
+const LOGS: &str = "logs";
 /// Each with the names of the files that we put there.
 const FOLDERS: [(&str, &str); 2] =
-    [("findings", r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), ("logs", r"^[a-z0-9_-]+-(build|tests|gate)\.log$")];
+    [(FINDINGS, r"^[a-z0-9_-]+-[0-9a-f]{8}\.json$"), (LOGS, r"^[a-z0-9_-]+-(build|tests|gate)\.log$")];
 
 /// Evidence, and where its report is.
 pub struct Written {
@@ -137,7 +140,7 @@ impl Output {
     }
 
     pub(crate) fn write_log(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let path = self.subfolder(FOLDERS[1].0)?.join(format!("{name}.log"));
+        let path = self.subfolder(LOGS)?.join(format!("{name}.log"));
         Ok(write_atomically(&path, text.as_bytes()).map(|()| path)?)
     }
 
@@ -157,7 +160,7 @@ impl Output {
 
     /// Copies a shard's logs, receipts and saved cases here.
     pub(crate) fn take_files_of(&self, shard: &Path) -> Result<()> {
-        let tops = [FOLDERS[1].0, RECEIPTS, CORPUS].map(|name| shard.join(name));
+        let tops = [LOGS, RECEIPTS, CORPUS].map(|name| shard.join(name));
         for file in tops.iter().filter(|top| top.is_dir()).flat_map(walkdir::WalkDir::new) {
             let file = file.at(shard)?;
             let own = self.folder.join(file.path().strip_prefix(shard).expect("it was found there"));
@@ -198,7 +201,7 @@ impl Output {
     fn write_files(&self, evidence: Evidence) -> Result<Written> {
         for finding in &evidence.findings {
             stored::write(
-                &self.subfolder(FOLDERS[0].0)?.join(format!("{}.json", finding.id)),
+                &self.subfolder(FINDINGS)?.join(format!("{}.json", finding.id)),
                 &FindingFile::new(&evidence, finding),
             )?;
         }

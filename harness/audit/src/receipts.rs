@@ -1,7 +1,8 @@
 //! Receipts from real hardware, with copies of their files. They stay in an output folder from run to run.
 
+use crate::here::project_top;
 use crate::output::{Output, RECEIPTS};
-use crate::{Error, Result, project_top, stored};
+use crate::{Error, Result, stored};
 use pinproof_reports::{AttestedFile, Receipt, SCHEMA_VERSION, Side};
 use pinproof_scratch::{IoContext, sha256};
 use serde::{Deserialize, Serialize};

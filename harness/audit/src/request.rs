@@ -6,7 +6,7 @@ use crate::output::Output;
 use crate::since::Since;
 use pinproof_core::Budget;
 use pinproof_scratch::Cache;
-use pinproof_scratch::build::Platform;
+use pinproof_scratch::build::{Platform, Toolchain};
 use std::path::PathBuf;
 
 /// Sources as the user named them; `None` is the default.
@@ -81,6 +81,13 @@ impl Audit {
         }
         output.clear()?;
         Ok(Claim { command: command.into(), since: since?, expected: expected?, output })
+    }
+
+    /// Enough to say which suites apply, and not to build them.
+    pub(crate) fn bare_toolchain(&self) -> Toolchain {
+        let mut toolchain = Toolchain::without_compilers();
+        toolchain.platform = self.platform.clone();
+        toolchain
     }
 
     /// Whether this run does what a sharded one does only once: inspections, gates and tracing.

@@ -2,7 +2,8 @@
 
 use crate::finding_file::FindingFile;
 use crate::inspecting::inspect;
-use crate::policy::{Local, Policy};
+use crate::local_config::Local;
+use crate::policy::Policy;
 use crate::probes::{Built, Failure, Probes};
 use crate::sides::{self, Resolved};
 use crate::{Context, Error, Result, following};

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::acceptance::Acceptances;
 use crate::checked::Checked;
-use crate::reach::is_prose;
+use crate::file_kinds::is_prose;
 use crate::review::Review;
 use crate::sides::Resolved;
 use pinproof_core::{Check, UserCase};

@@ -1,10 +1,11 @@
 //! A change and the checks that count for it. Every command that judges one starts here.
 
+use crate::change::Change;
 use crate::inputs::{self, Inputs};
-use crate::policy::{Local, Policy};
-use crate::reach::Change;
-use crate::sides::{self, Resolved, Tree};
-use crate::{Audit, Context, Error, Result, Selection, approvals, following};
+use crate::local_config::Local;
+use crate::policy::Policy;
+use crate::sides::{Resolved, Tree};
+use crate::{Audit, Context, Error, Result, Selection, approvals, following, here, pair};
 use pinproof_core::{Inspection, Scene};
 use pinproof_reports::{Branch, Environment, Evidence, Gate, Model, SCHEMA_VERSION, Verdict};
 use pinproof_scratch::build::{ModelFile, Platform, Toolchain};
@@ -27,7 +28,7 @@ pub fn review<T>(context: &Context, request: &Audit, work: impl FnOnce(&Review) 
     let request = &with_model_read(context, request.clone())?;
     let local = Local::find(context, request.config.as_deref())?;
     context.progress.stage("reading the sources", 0);
-    let (sides, onto) = sides::resolve_both(context, request, local.as_ref())?;
+    let (sides, onto) = pair::resolve_both(context, request, local.as_ref())?;
     request.approve.iter().try_for_each(|approved| sides[1].check_approval(approved))?;
     let policy = Policy::choose(context, local, request.config.is_some(), &sides, request.approve.is_some())?;
     let sides = following::where_needed(context, request, &policy, sides)?;
@@ -82,7 +83,7 @@ impl Review<'_> {
 
     pub fn toolchain(&self) -> Result<Toolchain> {
         if !self.may_build() {
-            return Ok(without_compilers(&self.request.platform));
+            return Ok(self.request.bare_toolchain());
         }
         let cmake_options = [self.context.subject.cmake_options(), self.request.cmake_args.clone()].concat();
         self.policy.toolchain(self.sides, cmake_options, self.request.platform.clone())
@@ -146,17 +147,10 @@ impl Review<'_> {
             change_unexamined: false,
             out_of_sight: Vec::new(),
             onto: self.onto.clone(),
-            auditor: self.request.auditor.clone().or_else(crate::git_user),
+            auditor: self.request.auditor.clone().or_else(here::git_user),
             asked: None,
             delta: None,
             shard: self.request.budget.shard,
         }
     }
-}
-
-/// Enough to say which suites apply, and not to build them.
-pub fn without_compilers(platform: &Platform) -> Toolchain {
-    let mut toolchain = Toolchain::without_compilers();
-    toolchain.platform = platform.clone();
-    toolchain
 }

@@ -8,7 +8,9 @@ use pinproof_reports::{GUARDS, SuiteReport, SuiteStatus};
 use pinproof_scratch::build::Toolchain;
 
 pub const UNCHANGED: &str = "it is built from the same files on both sides";
-pub const ONLY_ON_REQUEST: &str = "it runs only if --suite or a rule names it";
+pub const MAY_DIFFER: &str = "it may be built from files that changed";
+const NOT_FUZZED: &str = "it is not fuzzed";
+const ONLY_ON_REQUEST: &str = "it runs only if --suite or a rule names it";
 const NOT_NAMED: &str = "not named by --suite";
 
 pub enum Choice {
@@ -86,6 +88,23 @@ impl<'a> Review<'a> {
             }
             _ => Ok(choices),
         }
+    }
+
+    /// Leaves only the suites that are fuzzed. Between equal subjects, nothing would be due, so all of those are.
+    fn narrow_to_fuzzed(&self, choices: &mut Choices<'a>) {
+        let left_out = |name: &str| Choice::idle(name, SuiteStatus::NotSelected, NOT_FUZZED);
+        let is_same = self.sides[0].record.subject_tree == self.sides[1].record.subject_tree;
+        for (check, choice) in &mut choices.suites {
+            match choice {
+                _ if !check.is_fuzzed() => *choice = left_out(check.name()),
+                Choice::Idle(report) if is_same && report.status == SuiteStatus::Unchanged => {
+                    *choice = Choice::Due("the tree is fuzzed against itself".into())
+                }
+                _ => {}
+            }
+        }
+        choices.inspections.iter_mut().for_each(|(check, choice)| *choice = left_out(check.name()));
+        (choices.guards, choices.gates) = (left_out(GUARDS), Vec::new());
     }
 
     fn check_use_of_model(&self, choices: &Choices) -> Result<()> {

@@ -9,11 +9,11 @@ use crate::reach::Coverage;
 use crate::review::Review;
 use crate::sides::Tree;
 use crate::traced_reach::{ChangedLines, Reach};
-use crate::{Context, Result, corpus};
+use crate::{Context, Result, corpus, hints};
 use pinproof_core::{Check, Outcome, Plan, Share, UserCase, digest};
 use pinproof_fuzz::Campaign;
 use pinproof_project::suite::ProjectSuite;
-use pinproof_reports::{InputHashes, SuiteReport, SuiteStatus};
+use pinproof_reports::SuiteReport;
 use serde_json::Value;
 use std::time::Instant;
 
@@ -69,13 +69,11 @@ impl Session<'_> {
                 Ok(sides) => sides,
                 Err(failure) => return Ok(Err(failure)),
             };
+            let own_lines = campaign.as_mut().map(|campaign| &mut campaign.own_lines);
             let constants = match own {
-                Some(suite) => change.constants_in(self.trees, |path| suite.script.definition.is_about(path), cache),
-                None => change.constants(&sides, cache),
+                Some(own) => hints::in_project(change, self.trees, |path| own.script.definition.is_about(path), cache),
+                None => hints::in_subject(change, &sides, own_lines, cache),
             };
-            if let Some(campaign) = &mut campaign {
-                campaign.own_lines = change.own_lines(&sides, cache);
-            }
             let plan = Plan {
                 sides: &sides,
                 single_tree: request.is_single(),
@@ -124,9 +122,9 @@ impl Session<'_> {
         let coverage = match &project {
             Some(_) => Coverage { files: reach.examined, has_run_some: reach.has_run_some },
             None if is_traced && !request.leads() => Coverage::default(),
-            None => change.examined_by(&sides, reach),
+            None => Coverage::of_probes(change, &sides, reach),
         };
-        let untraced = is_traced.then(|| change.examined_by(&sides, Reach::default()));
+        let untraced = is_traced.then(|| Coverage::of_probes(change, &sides, Reach::default()));
         let read = [0, 1].map(|side| match &project {
             Some(project) => project.copies[side].read(&self.trees[side].whole),
             None => sides[side].read.clone(),
@@ -135,14 +133,8 @@ impl Session<'_> {
         if let Some(project) = project.filter(|_| !request.is_single() && request.leads()) {
             (gates, caveats) = (project.gates(self.output, cache)?, project.caveats());
         }
-        let [base, head] = sides;
-        let report = SuiteReport {
-            seconds: elapsed.as_millis() as f64 / 1000.0,
-            caveats,
-            edits,
-            input_hashes: Some(InputHashes { base: base.inputs.to_string(), head: head.inputs.to_string() }),
-            ..SuiteReport::idle(check.name(), SuiteStatus::Ran, "")
-        };
+        let ran = Checked::ran(check.name(), elapsed, sides.each_ref().map(|side| side.inputs.to_string()));
+        let ([_, head], report) = (sides, SuiteReport { caveats, edits, ..ran.report });
         let mut checked = Checked { gates, coverage, constants, examined: head.examined, ..report.into() };
         if let Some((Share { mut tally, basis, .. }, shard)) = outcome.share.take().zip(request.budget.shard) {
             // A fuzzer says more of its run than the tally holds.

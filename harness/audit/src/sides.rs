@@ -1,10 +1,8 @@
-//! From what the user named to the two trees.
+//! One side: from its source, as named or recorded, to its files.
 
-use crate::fork::Fork;
-use crate::output::Output;
-use crate::policy::Local;
-use crate::{Audit, Context, Error, Result, Trees, acceptance, folder_below_top, project_top};
-use pinproof_reports::{Branch, Side};
+use crate::here::{self, folder_below_top, project_top};
+use crate::{Context, Error, Result, acceptance};
+use pinproof_reports::Side;
 use pinproof_scratch::git::Repository;
 use pinproof_scratch::source::{Snapshot, Source, SubjectTree};
 use pinproof_scratch::{ContentId, Manifest};
@@ -83,8 +81,7 @@ impl Resolved {
     pub fn check_approval(&self, approved: &str) -> Result<()> {
         let has_head =
             |here: &Repository| self.record.commit.as_ref().is_some_and(|commit| here.commit(commit).is_some());
-        let tip =
-            Repository::around(Path::new(".")).filter(|here| !has_head(here)).and_then(|here| here.commit("HEAD"));
+        let tip = here::repository().filter(|here| !has_head(here)).and_then(|here| here.commit("HEAD"));
         let mut names = self.record.commit.iter().chain(&tip).chain([&self.record.tree]);
         if approved.len() < SHORTEST_APPROVAL || !names.any(|name| name.starts_with(approved)) {
             let head = self.record.commit.as_ref().or(tip.as_ref()).unwrap_or(&self.record.tree);
@@ -101,42 +98,6 @@ impl Resolved {
     }
 }
 
-/// Base and head, and the branch that head is to be merged into. A `check` has its one tree on both sides.
-pub fn resolve_both(
-    context: &Context,
-    request: &Audit,
-    local: Option<&Local>,
-) -> Result<([Resolved; 2], Option<Branch>)> {
-    let kept = request.out.iter().flat_map(|out| Output::kept_in(out));
-    let aside = Vec::from_iter(request.since.as_deref().map(Output::evidence_at).into_iter().chain(kept));
-    let resolve_head = |role, source: &Source| list(context, role, source, &aside);
-    let (base, head) = match &request.trees {
-        Trees::One(tree) => {
-            return resolve_head("the tree", &head_source(tree)?).map(|tree| ([tree.clone(), tree], None));
-        }
-        Trees::Two { base, head } => (base, head_source(head)?),
-    };
-    let fork = Fork::find(context, &head, request.onto.as_deref(), local);
-    let (base_source, onto) = match base {
-        None => fork.map(|fork| (fork.source(), Some(fork.onto)))?,
-        Some(named) => {
-            let base = parse("--base", named)?;
-            let fork = if request.onto.is_some() { Some(fork?) } else { fork.ok() };
-            let onto = fork.filter(|fork| request.onto.is_some() || fork.holds(&base, &head)).map(|fork| fork.onto);
-            (base, onto)
-        }
-    };
-    let (base_tree, head_tree) =
-        rayon::join(|| resolve(context, "--base", &base_source), || resolve_head("--head", &head));
-    let sides = [base_tree?, head_tree?];
-    if base.is_none() && sides[0].record.tree == sides[1].record.tree {
-        return Err(Error::Usage(
-            "head does not differ from its merge base with the default branch; name a baseline with --base".into(),
-        ));
-    }
-    Ok((sides, onto))
-}
-
 pub fn head_source(named: &Option<String>) -> Result<Source> {
     named.as_ref().map_or_else(|| Ok(Source::Folder(project_top())), |head| parse("--head", head))
 }
@@ -150,11 +111,11 @@ pub fn parse(role: &str, text: &str) -> Result<Source> {
 }
 
 pub fn resolve(context: &Context, role: &str, source: &Source) -> Result<Resolved> {
-    list(context, role, source, &[])
+    resolve_without(context, role, source, &[])
 }
 
 /// The runner's own acceptances, and `aside`, do not make a checkout dirty.
-fn list(context: &Context, role: &str, source: &Source, aside: &[PathBuf]) -> Result<Resolved> {
+pub fn resolve_without(context: &Context, role: &str, source: &Source, aside: &[PathBuf]) -> Result<Resolved> {
     let mut snapshot = source
         .list(context.subject, context.cache)
         .map_err(|cause| Error::Usage(format!("{role} {source}: {cause}")))?;

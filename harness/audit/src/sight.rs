@@ -1,8 +1,7 @@
 //! Code that a change takes from where a check sees it to where none does. What stays behind may run as well as ever.
 
 use crate::Result;
-use crate::guards::is_test;
-use crate::reach::is_prose;
+use crate::file_kinds::{is_prose, is_test};
 use crate::review::Review;
 use pinproof_reports::Move;
 use pinproof_scratch::source::Snapshot;
@@ -115,7 +114,8 @@ mod tests {
 
     #[test]
     fn a_new_file_of_a_common_kind_is_no_copy() {
-        let [seen, sibling, other, new] = ["one", "two", "three", "four"].map(|name| format!("{TAX}register({name})\n"));
+        let [seen, sibling, other, new] =
+            ["one", "two", "three", "four"].map(|name| format!("{TAX}register({name})\n"));
         let moves_to = |text: &str| {
             let unseen = [("sibling", [&*sibling, &*sibling]), ("other", [&*other, &*other]), ("new", ["", text])];
             find(&[("seen", [&*seen, &*seen])], &unseen).len()

@@ -9,7 +9,7 @@ use crate::probes::Probes;
 use crate::request::Claim;
 use crate::reuse::Shelf;
 use crate::review::Review;
-use crate::selection::Choice;
+use crate::selection::{Choice, MAY_DIFFER};
 use crate::session::Session;
 use pinproof_core::Check;
 use pinproof_reports::SuiteStatus;
@@ -20,7 +20,7 @@ pub fn carry_out(choice: Choice, run: impl FnOnce() -> Result<Checked>) -> Resul
     let reason = match choice {
         Choice::Idle(report) => return Ok((*report).into()),
         Choice::Due(reason) => reason,
-        Choice::Unsure => "it may be built from files that changed".into(),
+        Choice::Unsure => MAY_DIFFER.into(),
     };
     let mut checked = run()?;
     if checked.report.status == SuiteStatus::Ran {

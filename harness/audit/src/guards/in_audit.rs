@@ -4,6 +4,7 @@ use super::targets::{self, Targets};
 use super::{Campaign, Score};
 use crate::Result;
 use crate::checked::Checked;
+use crate::file_kinds::is_test;
 use crate::inputs::Inputs;
 use crate::output::Output;
 use crate::review::Review;
@@ -46,8 +47,7 @@ impl InAudit<'_> {
             })
         };
         let targets = Targets::changed(context, sides, change, |path| {
-            guards.blocks_in(path)
-                || (samples && !targets::is_test(path) && (guards.test.is_some() || is_in_sight(path)))
+            guards.blocks_in(path) || (samples && !is_test(path) && (guards.test.is_some() || is_in_sight(path)))
         })?;
         let (mut mutants, mut caveats) = targets.mutants(guards, head)?;
         let unsupported = targets.unsupported.iter().filter(|path| guards.blocks_in(path));

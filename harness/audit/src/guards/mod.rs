@@ -7,8 +7,8 @@ mod targets;
 
 pub use in_audit::InAudit;
 pub use mutate::{Mutation, Tried, mutate};
-pub use targets::is_test;
 
+use crate::checked::seconds;
 use crate::inputs::Inputs;
 use crate::output::Output;
 use crate::sides::{Resolved, Tree};
@@ -120,7 +120,7 @@ impl Campaign<'_> {
         let killers: Vec<&str> = self.suites.iter().map(|(check, _)| check.name()).chain(self.test).collect();
         let report = SuiteReport {
             cases: records.len() as u64,
-            seconds: started.elapsed().as_millis() as f64 / 1000.0,
+            seconds: seconds(started.elapsed()),
             features: counts
                 .into_iter()
                 .filter(|(_, count)| *count > 0)

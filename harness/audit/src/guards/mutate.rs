@@ -2,12 +2,14 @@
 
 use super::targets::{self, Targets};
 use super::{Campaign, Score};
+use crate::file_kinds::is_test;
+use crate::here::folder_below_top;
+use crate::hints::numbers_in;
 use crate::output::{Output, Written};
-use crate::reach::numbers_in;
 use crate::request::Claim;
 use crate::review::{Review, review};
 use crate::shards::{self, Work};
-use crate::{Audit, Context, Error, Result, Selection, Trees, folder_below_top, inputs};
+use crate::{Audit, Context, Error, Result, Selection, Trees, inputs};
 use pinproof_core::Check;
 use pinproof_mutate::{Language, Mutant};
 use pinproof_reports::{self as reports, Evidence, GUARDS, MutantStatus, Shard, SuiteReport, SuiteStatus};
@@ -79,9 +81,7 @@ fn gather(review: &Review, mutation: &Mutation, output: &Output) -> Result<(Trie
         && (head.snapshot.is_folder() || !head.is_of_this_project());
     let here = if is_elsewhere { String::new() } else { folder_below_top() };
     let targets = match &mutation.files[..] {
-        [] => Targets::changed(context, sides, &review.change, |path| {
-            policy.guards.blocks_in(path) || !targets::is_test(path)
-        })?,
+        [] => Targets::changed(context, sides, &review.change, |path| policy.guards.blocks_in(path) || !is_test(path))?,
         names => Targets::named(context, head, names, &here)?,
     };
     if let (true, Some(file)) = (targets.is_empty(), targets.unsupported.first()) {

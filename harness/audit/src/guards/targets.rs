@@ -1,6 +1,7 @@
 //! Which guards to break: those in changed lines or in named files, and those that pinproof.toml declares.
 
-use crate::reach::{Change, is_prose};
+use crate::change::Change;
+use crate::file_kinds::{is_prose, is_test};
 use crate::sides::Resolved;
 use crate::{Context, Error, Result};
 use pinproof_mutate::{Declared, Language, Mutant, Source, find};
@@ -8,24 +9,13 @@ use pinproof_project::config::{Fault, Guards, Pattern, nearest};
 use pinproof_scratch::build::normalized;
 use pinproof_scratch::{ContentId, Entry, Kind};
 use rayon::prelude::*;
-use regex::Regex;
 use similar::{Algorithm, DiffOp};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 const MAX_FILE_BYTES: usize = 4 << 20;
-
-static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    let folder = r"(?:tests?|testing|benches|androidTest|\w+Test|integration_test)/";
-    let file = r"(?:(?:run[-_])?tests?(?:[-_][^/]*)?|conftest|[^/]*(?:[-_.]tests?|Tests?))\.\w+$";
-    Regex::new(&format!("(?:^|/)(?:{folder}|{file})")).expect("a valid pattern")
-});
-
-pub fn is_test(path: &str) -> bool {
-    TEST_FILE.is_match(path)
-}
 
 /// A file of head, and its changed lines. With none, it is taken whole.
 struct Target {
@@ -83,8 +73,9 @@ impl Targets {
             .partition(|source| source.language.is_some() && source.text.len() <= MAX_FILE_BYTES);
         targets.unsupported = others.iter().map(|source| source.path.clone()).collect();
         let before = sources(context, base, &supported.iter().map(|source| in_base(&source.path)).collect())?;
+        let before = BTreeMap::from_iter(before.iter().map(|source| (source.path.as_str(), source)));
         for source in supported {
-            let before = before.iter().find(|other| other.path == in_base(&source.path));
+            let before = before.get(in_base(&source.path).as_str());
             targets.files.push(Target { changes: before.map(|before| changes(&before.text, &source.text)), source });
         }
         Ok(targets)
@@ -93,9 +84,9 @@ impl Targets {
     /// Each name is a file, a folder or a glob: from `here`, from the top, or from the subject's folder.
     pub fn named(context: &Context, head: &Resolved, names: &[String], here: &str) -> Result<Self> {
         let files = &head.snapshot.files;
-        let mut targets = Self::default();
+        let top = crate::here::project_top().canonicalize().unwrap_or_default();
+        let (mut targets, mut taken) = (Self::default(), BTreeSet::new());
         for name in names {
-            let top = crate::project_top().canonicalize().unwrap_or_default();
             let real = Path::new(name)
                 .canonicalize()
                 .ok()
@@ -129,7 +120,7 @@ impl Targets {
                 )));
             }
             found.iter().try_for_each(|source| refuse_if_large(source))?;
-            found.retain(|source| targets.files.iter().all(|known| known.source.path != source.path));
+            found.retain(|source| taken.insert(source.path.clone()));
             targets.files.extend(found.into_iter().map(|source| Target { source, changes: None }));
         }
         Ok(targets)

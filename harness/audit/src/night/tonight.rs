@@ -2,9 +2,9 @@
 
 use super::memory::Memory;
 use super::state::State;
-use crate::policy::Local;
+use crate::local_config::Local;
 use crate::sides::{self, Resolved};
-use crate::{Audit, Context, Error, Result, Trees, stored};
+use crate::{Audit, Context, Error, Result, Trees, pair, stored};
 use pinproof_reports::{SCHEMA_VERSION, Side};
 use pinproof_scratch::IoContext;
 use pinproof_scratch::source::Source;
@@ -45,10 +45,10 @@ impl Tonight {
         };
         let trees = match remembered {
             Some((head, _)) => Trees::One(head.clone()),
-            None => crate::fuzz::trees_of(context, request)?,
+            None => pair::for_fuzzer(context, request)?,
         };
         let (local, own) = (Local::find(context, request.config.as_deref())?, Audit { trees, ..request.clone() });
-        let ([base, head], _) = sides::resolve_both(context, &own, local.as_ref())?;
+        let ([base, head], _) = pair::resolve_both(context, &own, local.as_ref())?;
         let base = match remembered {
             Some((_, last)) => {
                 let lost = |cause| Error::Usage(format!("{cause}. To start from another tree, name it with --base"));

@@ -25,7 +25,6 @@ pub struct Header {
     pub cpu: String,
     /// The copy of the evidence that `--since` named.
     pub since: Option<String>,
-    #[serde(default)]
     pub shift: Option<Shift>,
 }
 

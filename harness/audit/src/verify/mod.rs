@@ -6,14 +6,12 @@ mod rerun;
 mod sufficiency;
 
 use crate::fork::Fork;
+use crate::local_config::Local;
 use crate::output::Output;
-use crate::policy::Local;
 use crate::receipts::Receipts;
 use crate::review::{Review, review};
-use crate::sides;
-use crate::{Audit, Context, Error, Result, Trees};
+use crate::{Audit, Context, Error, Result, Trees, here, sides};
 use pinproof_reports::{Branch, Evidence, Side, Verdict};
-use pinproof_scratch::git::Repository;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -108,8 +106,7 @@ fn check_against_git(
         return Ok(());
     }
     let (Some(base), Some(asked)) = (&evidence.base, &evidence.asked) else {
-        let reason = "it is not from `pinproof audit`, or from a version that did not record what was asked";
-        remarks.refuse(Flaw::Partial, reason);
+        remarks.refuse(Flaw::Partial, "it is not from `pinproof audit`");
         return Ok(());
     };
     let trees = trees_today(context, request, base, evidence, remarks)?;
@@ -146,7 +143,7 @@ fn trees_today(
     remarks: &mut Remarks,
 ) -> Result<Option<Trees>> {
     let Trees::Two { base, head } = &request.trees else { unreachable!("verify takes two trees") };
-    let is_in_repository = Repository::around(Path::new(".")).is_some();
+    let is_in_repository = here::repository().is_some();
     let named = head.clone().or((!is_in_repository).then(|| evidence.head.source.clone()));
     let source = sides::head_source(&named)?;
     let today = sides::resolve(context, "--head", &source)?;

@@ -3,16 +3,17 @@
 use super::{Flaw, Remarks};
 use crate::Result;
 use crate::acceptance::Acceptances;
-use crate::reach::{Coverage, is_prose};
-use crate::review::{Review, without_compilers};
-use crate::selection::{Choice, Choices, ONLY_ON_REQUEST};
+use crate::file_kinds::is_prose;
+use crate::reach::Coverage;
+use crate::review::Review;
+use crate::selection::{Choice, Choices, MAY_DIFFER};
 use pinproof_core::Check;
 use pinproof_project::config::any_matches;
 use pinproof_reports::{Asked, Evidence, GUARDS, GateKind, SuiteStatus};
 use std::collections::BTreeSet;
 
 pub fn check(review: &Review, evidence: &Evidence, asked: &Asked, remarks: &mut Remarks) -> Result<()> {
-    let choices = review.choose(&without_compilers(&review.request.platform), |_| false)?;
+    let choices = review.choose(&review.request.bare_toolchain(), |_| false)?;
     let gaps = [
         options(review, evidence, asked),
         suites(&choices, evidence),
@@ -75,14 +76,12 @@ fn suites(choices: &Choices, evidence: &Evidence) -> Vec<String> {
         let reason = match (choice, report.map(|report| (report.status, report.input_hashes.is_some()))) {
             (_, Some((SuiteStatus::Failed, _))) => return None,
             (Choice::Idle(due), _) if due.status == SuiteStatus::Failed => &due.reason,
-            // Evidence may be older than such a suite.
-            (Choice::Idle(due), None) if due.reason == ONLY_ON_REQUEST => return None,
             (Choice::Idle(_), None) => return Some(format!("the suite {name} is not listed")),
             (Choice::Idle(_), _) | (_, Some((SuiteStatus::Ran, _))) => return None,
             (Choice::Unsure, Some((SuiteStatus::Unchanged, true))) => return None,
             (_, Some((SuiteStatus::NotApplicable, _))) if name == GUARDS => return None,
             (Choice::Due(reason), _) => reason,
-            (Choice::Unsure, _) => "it may be built from files that changed",
+            (Choice::Unsure, _) => MAY_DIFFER,
         };
         Some(format!("the suite {name} did not run, and had to: {reason}"))
     };
@@ -105,7 +104,7 @@ fn budgets(review: &Review, evidence: &Evidence, asked: &Asked) -> Vec<String> {
 
 fn gates(review: &Review, choices: &Choices, evidence: &Evidence) -> Result<Vec<String>> {
     let is_approved = review.request.approve.is_some();
-    let accepted = Vec::from_iter(evidence.findings.iter().filter(|own| own.accepted).map(|own| own.id.as_str()));
+    let accepted = BTreeSet::from_iter(evidence.findings.iter().filter(|own| own.accepted).map(|own| own.id.as_str()));
     let mut approvals = review.approvals();
     approvals
         .extend(Acceptances::load()?.gates(review.sides, &accepted, is_approved)?.into_iter().map(|(_, gate)| gate));
@@ -145,8 +144,10 @@ fn reach(review: &Review, evidence: &Evidence) -> Vec<String> {
     let files: BTreeSet<String> = review.changed.iter().filter(|path| !uncovered.contains(path)).cloned().collect();
     let has_run_some = review.changed.iter().any(|path| !is_prose(path) && may_run(path))
         || (has_inspected && review.request.names_suites());
-    let is_unexamined = review.change.is_unexamined(&Coverage { files, has_run_some }, review.context.cache)
-        && !evidence.change_unexamined;
+    let coverage = Coverage { files, has_run_some };
+    let left = coverage.left_of(review.change.paths());
+    let is_unexamined = !evidence.change_unexamined
+        && coverage.misses_all(&left, || review.change.is_only_wording(review.context.cache));
     let gaps = [
         hidden.map(|path| format!("{path} changed, and is neither examined nor listed as uncovered")),
         is_unexamined.then(|| "code changed that none of its suites or gates examines".into()),
