@@ -172,6 +172,8 @@ impl Campaign {
             let show_progress = || plan.progress.reached(started.elapsed().as_secs(), self.time_left.as_secs());
             match self.attend(&job, folder, show_progress)? {
                 Ok(()) => break,
+                // The suite has failed, and the next worker may well meet the same case.
+                Err(_) if self.gathered().all.unjudged.is_some() => break,
                 Err((0, cause)) => return Err(Error::Probe(format!("a worker ran no case: {cause}"))),
                 Err((ran, cause)) => {
                     cases = cases.saturating_sub(ran);
@@ -194,15 +196,16 @@ impl Campaign {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.reopen()?);
-        let mut worker = Group::spawn(&mut command).map_err(|cause| Error::Probe(cause.to_string()))?;
+        let mut worker = Group::spawn(&mut command)?;
         let (Some(mut input), Some(output), _) = worker.take_pipes() else { unreachable!("both were asked for") };
         input.write_all(&serde_json::to_vec(job)?)?;
         drop(input);
-        let mut ran = 0;
+        let (mut ran, mut is_judging_difference) = (0, false);
         for report in BufReader::new(output).lines().map_while(|line| serde_json::from_str::<Report>(&line.ok()?).ok())
         {
             let (is_last, mut gathered) = (report.cpu.is_some(), self.gathered());
             ran += report.searched;
+            is_judging_difference = report.is_judging_difference;
             gathered.add(report);
             on_report();
             if is_last || gathered.all.unbuilt.is_some() {
@@ -211,7 +214,9 @@ impl Campaign {
         }
         let status = worker.stop_after(Duration::from_secs(1))?;
         let log = String::from_utf8_lossy(&std::fs::read(log.path())?).into_owned();
-        Ok(Err((ran, format!("{} ({status})", pinproof_process::telling_line(&log)))))
+        let cause = format!("{} ({status})", pinproof_process::telling_line(&log));
+        self.gathered().add(Report { unjudged: is_judging_difference.then(|| cause.clone()), ..Report::default() });
+        Ok(Err((ran, cause)))
     }
 }
 

@@ -3,6 +3,7 @@
 use pinproof_core::{Accepted, Explored, Plan};
 use pinproof_scratch::build::Executable;
 use serde::{Deserialize, Serialize};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -41,11 +42,23 @@ pub struct Report {
     pub first_failure: Option<String>,
     /// Why a case on which the sides differ could not be judged.
     pub unjudged: Option<String>,
+    /// Until its next report, the worker judges such a case.
+    pub is_judging_difference: bool,
     pub store_failure: Option<String>,
     /// A probe, and the symbol that it lacks. The worker ends.
     pub unbuilt: Option<(PathBuf, String)>,
     /// All that it and its probes have used, in its last report.
     pub cpu: Option<Duration>,
+}
+
+impl Report {
+    pub fn send(&self) {
+        let line = serde_json::to_string(self).expect("a report is plain data");
+        if writeln!(io::stdout(), "{line}").is_err() {
+            // The campaign is gone. The probes end when their input closes.
+            std::process::exit(1);
+        }
+    }
 }
 
 impl Job {

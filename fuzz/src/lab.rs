@@ -169,10 +169,16 @@ impl<'a> Lab<'a> {
         })?
     }
 
-    /// If this fails or panics on a case where the sides differ, `guarded` is left to know.
+    /// If this fails or panics on a case where the sides differ, `guarded` is left to know. If it dies, the campaign is.
     fn leads(&mut self, screening: &Screening) -> Result<Vec<Lead>> {
+        let tell = |is_judging_difference| {
+            screening.differs.then(|| Report { is_judging_difference, ..Report::default() }.send())
+        };
         self.unjudged = screening.differs;
-        self.explorer.judge().inspect(|_| self.unjudged = false)
+        tell(true);
+        let leads = self.explorer.judge().inspect(|_| self.unjudged = false);
+        tell(false);
+        leads
     }
 
     /// What blocks is saved at once, since the run may be killed before it is shrunk.

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use pinproof_core::{Check, Choices, Error, Result, Tape};
 use pinproof_corpora::{Saved, Store};
 use pinproof_process::cpu_so_far;
-use std::io::{self, Write};
+use std::io;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -22,8 +22,6 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(500);
 /// must not pass for that, so wall time only bounds the waits for probes.
 const MOST_CPU_FOR_A_CASE: Duration = Duration::from_secs(60);
 const LONGEST_SILENCE: Duration = Duration::from_secs(1200);
-/// Schemas and grammars are read recursively.
-const STACK_BYTES: usize = 64 << 20;
 /// The generator alone makes this many cases first, and later one in so many.
 const OPENING_CASES: u64 = 1000;
 const GENERATED_ONE_IN: u8 = 8;
@@ -47,7 +45,7 @@ struct Worker {
 /// Does the job on standard input. Returns only if it cannot.
 pub fn work(checks: &'static [&'static dyn Check]) -> Error {
     let (heartbeat, heartbeats) = mpsc::channel();
-    let fuzzing = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+    let fuzzing = std::thread::Builder::new().stack_size(pinproof_core::STACK_BYTES).spawn(move || {
         let job: &Job = Box::leak(serde_json::from_reader(io::stdin().lock())?);
         let check = checks.iter().find(|check| check.name() == job.suite);
         let worker =
@@ -79,14 +77,6 @@ fn gets_stuck(heartbeats: &Receiver<()>) -> bool {
     }
 }
 
-fn send(report: &Report) {
-    let line = serde_json::to_string(report).expect("a report is plain data");
-    if writeln!(io::stdout(), "{line}").is_err() {
-        // The campaign is gone. The probes end when their input closes.
-        std::process::exit(1);
-    }
-}
-
 impl Worker {
     fn new(job: &'static Job, check: &'static dyn Check, heartbeat: Sender<()>) -> Result<Self> {
         let (started, explorer) = (Instant::now(), check.explorer(Box::leak(Box::new(job.plan())))?);
@@ -112,7 +102,7 @@ impl Worker {
 
     fn report_if_due(&mut self) {
         if self.reported.elapsed() >= REPORT_INTERVAL {
-            send(&self.lab().take_report());
+            self.lab().take_report().send();
             self.reported = Instant::now();
             let _ = self.heartbeat.send(());
         }
@@ -129,7 +119,7 @@ impl Worker {
         }
         let report = self.lab().take_report();
         self.lab = None;
-        send(&Report { cpu: Some(cpu_so_far()), ..report });
+        Report { cpu: Some(cpu_so_far()), ..report }.send();
         std::process::exit(0)
     }
 

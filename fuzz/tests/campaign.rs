@@ -23,6 +23,8 @@ const HELPERS: &str = "#include <pthread.h>\n#include <stdlib.h>\n#include <stri
     static int race() { pthread_t a, b; pthread_create(&a, 0, add, 0); pthread_create(&b, 0, add, 0);
         pthread_join(a, 0); pthread_join(b, 0); return total; }";
 const SHARED_FAULT: &str = "if (n * 3 == 699993) return overflow(n) & 0;";
+/// A worker that judges this answer dies, as of a stack overflow in a reference.
+const FATAL_TO_JUDGE: u32 = 77;
 
 struct Toy;
 
@@ -57,6 +59,9 @@ impl Suite for Toy {
 
     fn examine(&self, case: &Self::Case, sides: &mut Sides) -> Result<Examination<Self::Case>> {
         let replies @ [base, head] = &sides.ask(&self.screen(case))?;
+        if head.payload == FATAL_TO_JUDGE.to_le_bytes() && is_worker() {
+            std::process::exit(1);
+        }
         let class = match base.same_as(head) {
             true if !base.ending.is_fatal() => return Ok(Examination::of(Vec::new())),
             true => Class::Preexisting,
@@ -151,8 +156,20 @@ fn a_race_is_an_outcome_and_a_store_that_cannot_be_written_is_told(cache: &Cache
     assert!(outcome.caveats.iter().any(|caveat| caveat.contains("could not be saved")), "{:?}", outcome.caveats);
 }
 
+fn a_difference_that_kills_its_judge_is_not_passed_over(cache: &Cache) {
+    let (folder, head) = (tempfile::tempdir().unwrap(), format!("if (n % 8 == 5) return {FATAL_TO_JUDGE};"));
+    let sides = ["", &head].map(|body| probe(cache, body, true, false));
+    let plan = Plan { budget: Budget { cases: Some(500), ..Budget::default() }, ..Plan::of(&sides) };
+    let ended = Campaign::new(Store::at(folder.path()), 1, 1, Duration::from_secs(3600)).run(&Toy, &plan);
+    assert!(ended.unwrap().failure.unwrap().contains("could not be judged"));
+}
+
+fn is_worker() -> bool {
+    std::env::args().nth(1).as_deref() == Some(WORKER_COMMAND)
+}
+
 fn main() {
-    if std::env::args().nth(1).as_deref() == Some(WORKER_COMMAND) {
+    if is_worker() {
         panic!("{}", pinproof_fuzz::work(&[&Toy]));
     }
     // A filter names other tests.
@@ -160,5 +177,6 @@ fn main() {
         let cache = Cache::open(env!("CARGO_TARGET_TMPDIR").as_ref()).unwrap();
         every_kind_of_fault_is_found_shrunk_and_saved(&cache);
         a_race_is_an_outcome_and_a_store_that_cannot_be_written_is_told(&cache);
+        a_difference_that_kills_its_judge_is_not_passed_over(&cache);
     }
 }

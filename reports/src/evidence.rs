@@ -137,6 +137,13 @@ pub struct Side {
     pub llama_cpp_commit: Option<String>,
 }
 
+impl Side {
+    /// Its commit, or else its tree.
+    pub fn name(&self) -> &str {
+        self.commit.as_deref().unwrap_or(&self.tree)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SuiteStatus {

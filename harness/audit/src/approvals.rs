@@ -70,17 +70,16 @@ pub fn for_files(policy: &Policy, [base, head]: &[Resolved; 2], is_approved: boo
     let trusted = policy.gates.iter().filter(|gate| !policy.untrusted_gates.contains(&gate.name));
     named.extend(trusted.filter_map(DeclaredGate::command).flat_map(|command| in_line(&command.run, "").scripts));
 
+    let is_link = |path: &String| before.0.get(path).is_some_and(|entry| entry.kind == Kind::Link);
     let target = |link: &String| {
-        let target = before
-            .0
-            .get(link)
-            .filter(|entry| entry.kind == Kind::Link)
-            .and_then(|_| base.snapshot.read_text(link, cache))?;
+        let target = is_link(link).then(|| base.snapshot.read_text(link, cache))??;
         Some(normalized(&format!("{link}/../{target}")))
     };
     let behind_links = named.into_iter().flat_map(|path| std::iter::successors(Some(path), target).take(MOST_LINKS));
     let differs = |path: &str| before.0.get(path) != after.0.get(path);
-    let edited = BTreeSet::from_iter(behind_links).into_iter().filter(|path| differs(path));
+    // A link that cannot be read may lead to an edited file.
+    let may_be_edited = |path: &String| differs(path) || (is_link(path) && target(path).is_none());
+    let edited = BTreeSet::from_iter(behind_links).into_iter().filter(may_be_edited);
     let dropped = before.paths().filter(|path| path.starts_with(corpus::FOLDER) && differs(path));
     let edited = edited.map(|path| approval(path, "head changes this file of a check", is_approved));
     edited.chain(dropped.map(|path| approval(path, "head changes or removes this saved case", is_approved))).collect()

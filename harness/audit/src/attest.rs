@@ -84,7 +84,7 @@ fn head(context: &Context, request: &Attestation, audited: Option<&Side>) -> Res
             "a receipt is for one commit, and {path} has edits; commit them, or name the commit with --head"
         )));
     }
-    Ok(side.record.commit.unwrap_or(side.record.tree))
+    Ok(side.record.name().into())
 }
 
 fn check_gate(context: &Context, request: &Attestation, evidence: Option<&Evidence>) -> Result<()> {

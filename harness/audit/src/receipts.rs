@@ -20,7 +20,7 @@ pub struct Receipts([PathBuf; 3]);
 
 /// What a receipt calls a head. One with edits has no name.
 pub fn name_of(head: &Side) -> Option<&str> {
-    (!head.dirty).then(|| head.commit.as_deref().unwrap_or(&head.tree))
+    (!head.dirty).then(|| head.name())
 }
 
 impl Receipts {

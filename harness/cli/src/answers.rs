@@ -97,7 +97,7 @@ pub fn prebuilt(built: Prebuilt) -> Result<Answer> {
 pub fn verified(verified: Verified) -> Result<Answer> {
     let word = |value| serde_json::from_value::<String>(value).unwrap_or_default();
     let refusals = verified.refusals.iter().map(|refusal| format!("{}: {}", word(json!(refusal.kind)), refusal.reason));
-    let head = verified.head.commit.as_ref().unwrap_or(&verified.head.tree);
+    let head = verified.head.name();
     let last = match verified.verified {
         true => format!(
             "VERIFIED: the evidence is whole and current for {head:.12}. Its verdict is {}.",

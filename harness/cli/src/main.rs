@@ -22,8 +22,6 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 const EXIT_NO_VERDICT: u8 = 2;
-/// Schemas and grammars are read recursively, and users nest them deeply.
-const STACK_BYTES: usize = 64 << 20;
 
 // libFuzzer's archive has its own `memcmp` and `strcmp`, which would slow every command. Named here, libc's come first.
 #[expect(unsafe_code, reason = "it declares nothing")]
@@ -153,7 +151,7 @@ fn in_context<T: Send>(arguments: &Arguments, work: impl FnOnce(&Context) -> Res
     })?;
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().into()))
-        .stack_size(STACK_BYTES)
+        .stack_size(pinproof_core::STACK_BYTES)
         .build()?;
     let context = Context {
         subject: &pinproof_llama::Llama,

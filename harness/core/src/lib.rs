@@ -29,6 +29,9 @@ pub use timing::{Timing, Workload};
 
 use std::path::PathBuf;
 
+/// For each thread that makes or judges cases. Schemas and grammars are read recursively, and users nest them deeply.
+pub const STACK_BYTES: usize = 64 << 20;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A failure of pinproof or its probe. What the subject does is a result, and never one of these.

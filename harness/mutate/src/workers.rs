@@ -4,9 +4,6 @@ use crate::Result;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-/// Generators and grammars recurse deeply.
-const STACK_BYTES: usize = 64 << 20;
-
 /// Gives each item to one of the tools, and returns the results in the items' order. The first error stops all.
 pub fn each<Tool: Send, Item: Sync, Done: Send>(
     tools: &mut [Tool],
@@ -31,7 +28,8 @@ pub fn at_once<Tool: Send, Done: Send>(
     work: impl Fn(&mut Tool) -> Result<Done> + Sync,
 ) -> Result<Vec<Done>> {
     thread::scope(|scope| {
-        let start = |tool| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || work(tool));
+        let start =
+            |tool| thread::Builder::new().stack_size(pinproof_core::STACK_BYTES).spawn_scoped(scope, || work(tool));
         let threads = tools.iter_mut().map(start).collect::<std::io::Result<Vec<_>>>()?;
         threads
             .into_iter()

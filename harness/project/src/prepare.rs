@@ -167,6 +167,10 @@ impl<'a> Copy<'a> {
             return Ok(());
         }
         let log = printed(&output).replace(&*self.top.to_string_lossy(), "<tree>");
-        Err(Error::of_tool(format!("its `setup` ended with {}: {}", output.status, telling_line(&log)), log))
+        Err(Error::of_tool(
+            output.status,
+            format!("its `setup` ended with {}: {}", output.status, telling_line(&log)),
+            log,
+        ))
     }
 }

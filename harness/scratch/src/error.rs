@@ -36,15 +36,10 @@ const SHORTAGES: [&str; 6] = [
 
 impl Error {
     /// For a tool that ended with `status` and printed `log`. The kernel kills one that takes too much memory.
-    pub fn of_ended_tool(status: ExitStatus, first_error: String, log: String) -> Self {
+    pub fn of_tool(status: ExitStatus, first_error: String, log: String) -> Self {
         if status.signal() == Some(SIGKILL) {
             return Self::Machine("a tool was killed".into());
         }
-        Self::of_tool(first_error, log)
-    }
-
-    /// The same, by its log alone.
-    pub fn of_tool(first_error: String, log: String) -> Self {
         // A compiler also quotes the source, whose texts may say the same.
         let is_shortage = |line: &&str| !line.contains('"') && SHORTAGES.iter().any(|words| line.contains(words));
         match log.lines().find(is_shortage) {
@@ -67,7 +62,7 @@ impl<T, E: Into<io::Error>> IoContext<T> for std::result::Result<T, E> {
 
 #[test]
 fn a_tool_that_was_killed_or_lacked_room_says_nothing_of_the_subject() {
-    let error = |status, log: &str| Error::of_ended_tool(ExitStatus::from_raw(status), String::new(), log.into());
+    let error = |status, log: &str| Error::of_tool(ExitStatus::from_raw(status), String::new(), log.into());
     assert!(matches!(error(SIGKILL, ""), Error::Machine(_)));
     assert!(matches!(error(1 << 8, "a.o: No space left on device"), Error::Machine(_)));
     assert!(matches!(error(1 << 8, "puts(\"No space left on device\")"), Error::Build { .. }));

@@ -1,6 +1,6 @@
 //! Real directories for a case, from a description that is plain data.
 
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -88,10 +88,6 @@ pub struct Fixture {
     /// Of the directory itself.
     #[serde(skip_serializing_if = "is_default")]
     pub mode: Option<Mode>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Fixture {

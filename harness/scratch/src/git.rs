@@ -111,7 +111,8 @@ impl Repository {
         let key = ContentId::of(without_credentials(url).as_bytes());
         let (copy, _lock) = Self::in_cache(key, cache)?;
         let fetch = |depth: &str, refspecs: &[&str]| {
-            let options = ["-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", depth, "--end-of-options", url];
+            let options =
+                ["-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", "--prune", depth, "--end-of-options", url];
             copy.text(&[&options, refspecs].concat())
         };
         let held = revision.parse::<ContentId>().ok().and_then(|_| copy.commit(revision));

@@ -46,3 +46,8 @@ pub trait Subject: Sync {
     /// The version that the subject's own files declare.
     fn version(&self, read: &dyn Fn(&str) -> Option<String>) -> Option<String>;
 }
+
+/// For serde, to leave out a field that says nothing.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

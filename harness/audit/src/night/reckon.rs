@@ -196,7 +196,7 @@ impl Reckoning<'_> {
             let is_older = replay.iter().any(|other| other.id == finding.id);
             findings.extend((is_older || !is_explained).then_some(finding));
         }
-        let name = base.commit.as_ref().unwrap_or(&base.tree);
+        let name = base.name();
         (untried > 0)
             .then(|| format!("{untried} preexisting findings could not be tried on {name:.12}, which may lack them"))
     }

@@ -49,7 +49,10 @@ pub fn check(evidence: &Evidence, receipts: &Receipts, remarks: &mut Remarks) {
     for gate in &evidence.gates {
         let head = receipts::name_of(&evidence.head)
             .filter(|_| gate.kind == GateKind::Receipt && gate.status != GateStatus::Failed);
-        let latest = head.and_then(|head| receipts.latest(&gate.name, head).ok()?);
+        let latest = head.map_or(Ok(None), |head| receipts.latest(&gate.name, head)).unwrap_or_else(|cause| {
+            flaws.push(format!("a receipt of the gate {} cannot be read: {cause}", gate.name));
+            None
+        });
         if let Some(failure) =
             latest.filter(|latest| !latest.passed && gate.receipt.as_ref().is_none_or(|own| own.time <= latest.time))
         {

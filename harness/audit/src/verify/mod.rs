@@ -129,7 +129,7 @@ fn check_against_git(
 }
 
 fn name(side: &Side) -> &str {
-    let name = side.commit.as_ref().unwrap_or(&side.tree);
+    let name = side.name();
     name.get(..12).unwrap_or(name)
 }
 

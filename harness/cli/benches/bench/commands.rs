@@ -5,7 +5,7 @@ use crate::review::{GIT, llama};
 use crate::support::{Workplace, example};
 
 /// Neighbouring releases.
-pub const PAIR: &str = "--base pypi:llama-cpp-python@0.3.33 --head pypi:llama-cpp-python@0.3.34";
+const PAIR: &str = "--base pypi:llama-cpp-python@0.3.33 --head pypi:llama-cpp-python@0.3.34";
 
 const GATE: &str = "[gate.device]\nreceipt = 'a run'\nwhen = 'after-merge'\n";
 

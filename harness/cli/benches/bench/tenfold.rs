@@ -1,9 +1,9 @@
 //! Ten times the usual work must take no more than ten times as long.
 
-use crate::commands::PAIR;
+
 use crate::cost::Cost;
 use crate::review::GIT;
-use crate::support::Workplace;
+use crate::support::{NEW, OLD, Workplace};
 use serde_json::json;
 
 /// `work` gets the usual amount, and then ten times that.
@@ -20,7 +20,7 @@ pub fn cases() {
     for (suite, usual) in
         [("loader", 3000), ("grammar", 5000), ("sampler", 30_000), ("state", 400), ("kernels", 12_000), ("slots", 300)]
     {
-        let audit = format!("audit {PAIR} --suite {suite} --cases");
+        let audit = format!("audit --base {OLD} --head {NEW} --seed 2027 --suite {suite} --cases");
         place.evidence(&format!("{audit} 10"));
         compare(&format!("cases of {suite}"), usual, |cases| Cost::of(&place, &format!("{audit} {cases}")));
     }
@@ -28,7 +28,7 @@ pub fn cases() {
 
 pub fn files() {
     let place = Workplace::new();
-    let audit = format!("audit {PAIR} --suite grammar --cases 1");
+    let audit = format!("audit --base {OLD} --head {NEW} --seed 2027 --suite grammar --cases 1");
     place.evidence(&audit);
     compare("files of --inputs", 500, |files| {
         for number in 0..files {

@@ -69,6 +69,10 @@ fn a_receipt_holds_for_one_commit() {
 
     place.shell("rm run.log");
     assert_eq!(place.evidence("audit").verdict, Verdict::Clear, "it outlasts a new run");
+    let later = format!("pinproof-out/audit/receipts/{head}/device-later.json");
+    place.write(&later, "{\"passed\": fal");
+    assert!(place.run("verify").stdout.contains("cannot be read"), "it may be a failure");
+    std::fs::remove_file(place.path(&later)).unwrap();
     place.write(&format!("pinproof-out/audit/receipts/{head}/{hash}"), "abd");
     assert!(place.run("verify").stdout.contains("is not what was attested"));
     git(&place, ".", "commit -q --amend -m again");

@@ -69,3 +69,20 @@ fn damaged_builds_are_made_again_by_two_runs_at_once() {
         runs.into_iter().for_each(|run| assert_eq!(run.join().unwrap(), sound));
     });
 }
+
+#[test]
+fn a_read_only_cache_is_named() {
+    let (place, audit) = after_a_clear();
+    let cache = Workplace::with_empty_cache();
+    assert_eq!(cache.run("cache").code, 0);
+    cache.shell("chmod -R a-w own*");
+    let place = place.with_cache(&cache.cache);
+    let output = pinproof_process::obeying_modes(&mut place.command(&audit)).output().unwrap();
+    cache.shell("chmod -R u+w own*");
+    let told = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        output.status.code() == Some(2) && told.contains("cannot open the cache") && told.contains("denied"),
+        "{told}"
+    );
+    assert!(REPORTS.iter().all(|file| !place.path(file).exists()), "an earlier clear must not stay");
+}

@@ -181,3 +181,22 @@ fn a_damaged_cache_mends_itself() {
     assert_eq!(place.evidence(audit).head, before);
     assert!(entries().all(|entry| std::fs::read(entry.path()).unwrap() != b"damage"));
 }
+
+#[test]
+fn a_file_whose_name_is_not_utf_8_counts() {
+    let place = Workplace::with_empty_cache();
+    ["base", "head"].into_iter().for_each(|folder| write_tree(&place, folder));
+    place.shell(r#"for side in base head; do mkdir "$side/$(printf 'd\351')"; echo $side > "$side/$(printf 'd\351/\351').py"; done"#);
+    assert_eq!(place.evidence("audit --base base --head head").uncovered, ["d\u{fffd}/\u{fffd}.py"]);
+}
+
+#[test]
+fn a_branch_that_is_gone_is_not_taken_from_the_cache() {
+    let place = Workplace::with_empty_cache();
+    write_tree(&place, "remote");
+    commit_all(&place, "remote");
+    git(&place, "remote", "branch topic");
+    assert_eq!(place.run("audit --base remote --head git+remote#topic~0").code, 0);
+    git(&place, "remote", "branch -D topic");
+    assert!(place.run("audit --base remote --head git+remote#topic").stderr.contains("no revision `topic`"));
+}

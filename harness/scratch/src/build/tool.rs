@@ -37,5 +37,5 @@ pub(super) fn succeeded(output: &Output, context: usize) -> Result<()> {
     let lines: Vec<&str> =
         log.lines().skip(start).map(str::trim).filter(|line| !line.is_empty()).take(1 + context).collect();
     let first_error = if lines.is_empty() { format!("the tool ended with {}", output.status) } else { lines.join(" ") };
-    Err(Error::of_ended_tool(output.status, first_error, log))
+    Err(Error::of_tool(output.status, first_error, log))
 }

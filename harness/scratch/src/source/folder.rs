@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 /// The file that marks a folder as pinproof's output.
@@ -42,7 +42,7 @@ pub fn list(top: &Path, checkout: Option<&Repository>, known: &KnownFiles) -> Re
         }
     };
     let hashed = paths.into_par_iter().filter_map(|path| {
-        let full = top.join(&path);
+        let full = on_disk(top, &path);
         entry(top, &full, known).at(&full).map(|entry| Some((path, entry?))).transpose()
     });
     let mut files = Manifest(hashed.collect::<Result<_>>()?);
@@ -80,6 +80,15 @@ fn walk(top: &Path, start: &Path) -> Result<Vec<String>> {
     Ok(paths)
 }
 
+/// The file behind a listed path, in which bytes that are not UTF-8 have been replaced.
+fn on_disk(top: &Path, path: &str) -> PathBuf {
+    path.split('/').fold(top.to_owned(), |folder, name| {
+        let items = name.contains(char::REPLACEMENT_CHARACTER).then(|| fs::read_dir(&folder).ok()).flatten();
+        let item = items.into_iter().flatten().flatten().find(|item| item.file_name().to_string_lossy() == name);
+        item.map_or_else(|| folder.join(name), |item| item.path())
+    })
+}
+
 /// `None` for a deleted file, a folder, or anything else without content.
 fn entry(top: &Path, path: &Path, known: &KnownFiles) -> io::Result<Option<Entry>> {
     let metadata = match fs::symlink_metadata(path) {
@@ -110,7 +119,7 @@ fn link_target(path: &Path) -> io::Result<Vec<u8>> {
 
 pub fn copy(top: &Path, files: &Manifest, cache: &Cache) -> Result<()> {
     files.0.par_iter().try_for_each(|(path, entry)| {
-        let path = top.join(path);
+        let path = on_disk(top, path);
         let content = if entry.kind == Kind::Link { link_target(&path) } else { fs::read(&path) };
         cache.store(&content.at(&path)?).map(drop)
     })

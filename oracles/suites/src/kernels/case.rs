@@ -2,6 +2,7 @@
 
 use super::ops::Op;
 use borsh::BorshSerialize;
+use pinproof_scratch::is_default;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -54,10 +55,6 @@ pub struct Operand {
     /// What indices stay below.
     #[serde(default, skip_serializing_if = "is_default")]
     pub below: u32,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// What a tensor holds. probe/pool.h draws it.

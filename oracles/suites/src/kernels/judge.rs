@@ -90,6 +90,8 @@ fn compare(property: Property, case: &Case, reports: &[Report; 2]) -> Option<Con
         [None, Some(fault)] if is_spoiled(base) && fault.kind == BITS_DEPEND_ON_THREADS => Class::Benign,
         [None, Some(_)] if base.runs.is_empty() || is_spoiled(base) => Class::Changed,
         [None, Some(_)] => Class::Regressed,
+        // Base fails only on more threads.
+        [Some(_), Some(_)] if head.runs.is_empty() && !base.runs.is_empty() => Class::Changed,
         [Some(base), Some(head)] if base.kind == head.kind && head.size <= 2.0 * base.size => Class::Preexisting,
         [Some(_), Some(_)] => Class::Changed,
     };

@@ -3,13 +3,10 @@
 use super::{Misuse, Real};
 use borsh::BorshSerialize;
 use pinproof_llama::vocabulary::Token;
+use pinproof_scratch::is_default;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
 pub struct Case {

@@ -107,6 +107,9 @@ fn a_fault_is_put_down_to_the_side_that_has_it() {
         (&[SECOND_VARIES], &[SECOND_VARIES], "preexisting threads"),
         (&[], &[CRASHES], "regressed outcome"),
         (&[CRASHES], &[], "fixed outcome"),
+        (&[SECOND_CRASHES], &[CRASHES], "changed outcome"),
+        (&[CRASHES], &[SECOND_CRASHES], "preexisting outcome"),
+        (&[CRASHES], &[CRASHES], "preexisting outcome"),
         (&[CRASHES], &[REFUSES], "fixed outcome"),
         (&[REFUSES], &[CRASHES], "changed outcome"),
     ]);

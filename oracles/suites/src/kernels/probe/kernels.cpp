@@ -48,7 +48,7 @@ std::vector<builder> steps_of(const std::string & op, const call & built) {
     for (auto next = builders.upper_bound(op + "."); next != builders.end() && next->first.rfind(op + ".", 0) == 0;
          next++) {
         const std::string option = next->first.substr(op.size() + 1);
-        if (built[option] || built.parameters.count(option)) {
+        if (built[option] || built.real(option.c_str()) != 0) {
             steps.push_back(next->second);
         }
     }
