@@ -2,8 +2,8 @@
 
 use crate::file_kinds::is_prose;
 use crate::sides::Resolved;
-use crate::{acceptance, corpus};
-use pinproof_core::c_tokens::are_same_code;
+use crate::{acceptance, cmake_code, corpus};
+use pinproof_core::c_tokens;
 use pinproof_scratch::build::is_c_family;
 use pinproof_scratch::{Cache, Manifest};
 use std::collections::BTreeSet;
@@ -66,7 +66,7 @@ impl<'a> Change<'a> {
         self.in_subject.iter().map(|path| self.in_head(path)).chain(self.outside.iter().cloned()).collect()
     }
 
-    /// Whether nothing changed but prose, and the comments and spacing of the subject's C and C++.
+    /// Whether nothing changed but prose, and the comments and spacing of the subject's C, C++ and CMake.
     pub fn is_only_wording(&self, cache: &Cache) -> bool {
         let keeps_its_code = |path: &String| {
             let texts = self.sides.each_ref().map(|side| {
@@ -74,11 +74,12 @@ impl<'a> Change<'a> {
                 // Bytes that are not UTF-8 would all read alike.
                 side.snapshot.read_text(&whole, cache).filter(|text| !text.contains(char::REPLACEMENT_CHARACTER))
             });
+            let are_same_code = if is_c_family(path) { c_tokens::are_same_code } else { cmake_code::are_same_code };
             matches!(&texts, [Some(base), Some(head)] if are_same_code([base, head]))
         };
         let code = || self.in_subject.iter().filter(|path| !is_prose(path));
         self.outside.iter().all(|path| is_prose(path))
-            && code().all(|path| is_c_family(path))
+            && code().all(|path| is_c_family(path) || cmake_code::is_script(path))
             && code().all(keeps_its_code)
     }
 }

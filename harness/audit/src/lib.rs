@@ -9,6 +9,7 @@ mod audit;
 mod bisect;
 mod change;
 mod checked;
+mod cmake_code;
 mod command_lines;
 mod context;
 mod corpus;

@@ -4,9 +4,8 @@ use crate::cost::Cost;
 use crate::review::{GIT, llama};
 use crate::support::{Workplace, example};
 
-/// Neighbouring releases.
-const PAIR: &str = "--base pypi:llama-cpp-python@0.3.33 --head pypi:llama-cpp-python@0.3.34";
-
+const BASE: &str = "pypi:llama-cpp-python@0.3.33";
+const HEAD: &str = "pypi:llama-cpp-python@0.3.34";
 const GATE: &str = "[gate.device]\nreceipt = 'a run'\nwhen = 'after-merge'\n";
 
 /// The Python example, on a branch of eight commits. The sixth has a fault.
@@ -48,7 +47,6 @@ pub fn each() {
             "audit --shard 2/2 --out two",
             "merge one two",
             &format!("accept {id} --reason intended --out pinproof-out/audit"),
-            "check --suite pins",
             "mutate --file shop/postage.py",
             "cache",
             "cache prune",
@@ -66,12 +64,13 @@ pub fn each() {
 
 /// The suites share a cache that starts empty, as in one `--full` audit: each builds only what the earlier ones lack.
 pub fn suites() {
-    let place = Workplace::with_empty_cache();
-    println!("fetching and reading both sources: {}", Cost::of(&place, &format!("audit {PAIR} --dry-run")));
-    let audits = ["pins", "abi", "loader", "grammar", "sampler", "kernels", "state", "slots", "runtime"];
-    let audits = audits.map(|suite| (format!("audit {PAIR} --suite {suite}"), ""));
-    for (command, budget) in audits.into_iter().chain([(format!("fuzz {PAIR} --suite grammar"), "--time 10s")]) {
-        let build = Cost::of(&place, &format!("{command} {budget} --build-only"));
-        println!("{command}\n  building: {build}\n  running: {}", Cost::of(&place, &format!("{command} {budget}")));
+    let (place, pair) = (Workplace::with_empty_cache(), format!("--base {BASE} --head {HEAD}"));
+    println!("fetching and reading both sources: {}", Cost::of(&place, &format!("audit {pair} --dry-run")));
+    let audit = |suite| format!("audit {pair} --suite {suite}");
+    let commands = ["pins", "abi", "loader", "grammar", "sampler"].map(audit).into_iter();
+    let others = [format!("check {HEAD} --suite grammar,sampler"), format!("fuzz {pair} --suite grammar --time 10s")];
+    for command in commands.chain(others).chain(["kernels", "state", "slots", "runtime"].map(audit)) {
+        let [cold, warm] = [(); 2].map(|()| Cost::of(&place, &command));
+        println!("{command}\n  first: {cold}\n  again: {warm}");
     }
 }

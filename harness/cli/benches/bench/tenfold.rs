@@ -1,6 +1,5 @@
 //! Ten times the usual work must take no more than ten times as long.
 
-
 use crate::cost::Cost;
 use crate::review::GIT;
 use crate::support::{NEW, OLD, Workplace};

@@ -169,3 +169,12 @@ fn selection_follows_what_the_probes_are_built_from() {
         place.write(&path, original);
     }
 }
+
+#[test]
+fn the_common_sampler_goes_on_from_what_a_backend_has_left() {
+    let place = two_copies();
+    place.edit("head/common/sampling.cpp", "cur_p.selected = i;", "cur_p.selected = 0;");
+    let evidence = place.evidence("audit --base base --head head --suite sampler --cases 3000");
+    let sites = Vec::from_iter(evidence.blocking().map(|finding| &finding.signature.site));
+    assert!(!sites.is_empty() && sites.iter().all(|site| *site == "common with from_backend"), "{sites:?}");
+}

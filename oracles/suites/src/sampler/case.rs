@@ -178,6 +178,18 @@ pub struct Options {
     pub generation_prompt: String,
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: Option<Reasoning>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub from_backend: Option<FromBackend>,
+}
+
+/// What samplers on a backend have left in the context, for each output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]
+pub struct FromBackend {
+    /// So many of the best candidates, with their logits.
+    pub kept: u32,
+    pub probabilities: bool,
+    /// The rank of the token that they have drawn.
+    pub pick: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize)]

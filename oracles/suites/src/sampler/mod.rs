@@ -22,12 +22,13 @@ use pinproof_core::{Choices, Examination, Hints, Result, Sides, Suite};
 use pinproof_llama::ProbeBuild;
 use pinproof_scratch::build::{Project, Recipe, SUBJECT};
 
-const PROBE_FILES: [(&str, &str); 12] = [
+const PROBE_FILES: [(&str, &str); 13] = [
     ("sampler.cpp", include_str!("probe/sampler.cpp")),
     ("stages.h", include_str!("probe/stages.h")),
     ("spy.h", include_str!("probe/spy.h")),
     ("logits.h", include_str!("probe/logits.h")),
     ("high_level.h", include_str!("probe/high_level.h")),
+    ("from_backend.h", include_str!("probe/from_backend.h")),
     ("inputs.h", include_str!("probe/inputs.h")),
     ("user_stages.h", include_str!("probe/user_stages.h")),
     ("inspect.h", include_str!("probe/inspect.h")),

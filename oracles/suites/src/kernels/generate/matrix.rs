@@ -1,6 +1,6 @@
 //! Cases of matrix products.
 
-use super::{Draft, Element};
+use super::{Draft, Element, SINGLE};
 use crate::kernels::case::{F32, Fill, Layout, Operand};
 
 /// The types that some processor keeps in an interleaved form.
@@ -68,10 +68,12 @@ pub fn experts(draft: &mut Draft) {
 }
 
 pub fn outer(draft: &mut Draft) {
+    let element = Some(draft.element([40, 0, 0, 60], &[])).filter(|element| element.is_for_weights()).unwrap_or(SINGLE);
     draft.room = 300_000;
-    let (rows, columns, shared) = (draft.row(1, 260), draft.extent(9, 40, TILES, 70), draft.extent(9, 40, TILES, 70));
-    let (batches, repeats) = (draft.few(3, 30), draft.few(2, 30));
+    let rows = draft.row(element.block, 520);
+    let (columns, shared) = (draft.extent(9, 40, TILES, 70), draft.extent(9, 40, TILES, 70));
+    let (batches, repeats) = (draft.few(3, 30), if element.is_quantised() { 1 } else { draft.few(2, 30) });
     let layout = draft.layout(30, &[Layout::Transposed]);
-    draft.add(Operand::new("a", F32, [rows, shared, batches, 1]));
+    draft.add(Operand::new("a", element.name, [rows, shared, batches, 1]));
     draft.add(Operand::new("b", F32, [columns, shared, batches * repeats, 1]).laid_out(layout));
 }

@@ -13,6 +13,8 @@ use pinproof_core::{Choices, Hints};
 
 /// The product of a case's extents, unless its family sets another.
 const USUAL_ELEMENTS: u32 = 40_000;
+/// Quantising searches for scales, at hundreds of steps for an element.
+const QUANTISED_ELEMENTS: u32 = 3000;
 /// Vector widths and unrolled steps. Their neighbours are drawn too.
 const ROW_LENGTHS: &[u32] = &[4, 8, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024, 4096];
 
@@ -49,6 +51,16 @@ pub struct Element<'a> {
 impl Element<'_> {
     fn is_quantised(self) -> bool {
         is_quantised(self.name)
+    }
+
+    /// The fork's formats are only for attention's cache.
+    fn is_for_weights(self) -> bool {
+        self.cost() == 1
+    }
+
+    /// The grid types are made only offline, from a matrix of importances.
+    fn is_quantised_by_row(self) -> bool {
+        self.is_for_weights() && !["iq1", "iq2", "iq3"].iter().any(|start| self.name.starts_with(start))
     }
 
     /// How many times the usual work decoding it takes. The fork's formats undo a projection or a transform.

@@ -1,10 +1,7 @@
 //! Cases of ops that move or convert data, which is how a cache is filled and read.
 
-use super::{CACHE_TYPES, Draft, SINGLE};
+use super::{CACHE_TYPES, Draft, QUANTISED_ELEMENTS, SINGLE};
 use crate::kernels::case::{F32, Fill, Layout, Operand, WIDE_INDEX};
-
-/// Quantising searches for scales, at hundreds of steps for an element.
-const QUANTISED_ELEMENTS: u32 = 3000;
 
 pub fn copy(draft: &mut Draft) {
     let (one, other) = (draft.element([20, 20, 10, 50], CACHE_TYPES), draft.element([50, 30, 20, 0], &[]));

@@ -1,6 +1,6 @@
 //! Cases of ops that work element by element.
 
-use super::Draft;
+use super::{Draft, QUANTISED_ELEMENTS};
 use crate::kernels::case::{BF16, F16, F32, Fill, Layout, Operand};
 
 fn arguments(draft: &mut Draft) -> Fill {
@@ -57,6 +57,18 @@ pub fn gated(draft: &mut Draft) {
     if !is_split {
         draft.maybe_set(50, "swapped", &[1.0]);
     }
+}
+
+/// As an adapter is merged into weights: the sum is quantised again.
+pub fn sum(draft: &mut Draft) {
+    let (is_quantised, element) = (draft.choices.chance(80), draft.quantised(&[]));
+    if !is_quantised || !element.is_quantised_by_row() {
+        return binary(draft);
+    }
+    draft.room = QUANTISED_ELEMENTS;
+    let (shape, a_layout, b_layout) = (draft.shape(element.block), draft.row_layout(25), draft.row_layout(25));
+    draft.add(Operand::new("a", element.name, shape).laid_out(a_layout));
+    draft.add(Operand::new("b", F32, shape).laid_out(b_layout));
 }
 
 pub fn binary(draft: &mut Draft) {

@@ -33,12 +33,19 @@ pub fn case(choices: &mut Choices, hints: &Hints) -> Case {
         .unwrap_or(0);
 
     let parameters = Parameters { hints, candidates: count, end_id: first_id + count };
-    let pipeline = choices.span(|choices| pipeline(choices, &parameters));
+    let mut pipeline = choices.span(|choices| pipeline(choices, &parameters));
     let most = if count > MANY_CANDIDATES { 2 } else { 16 };
     let mut steps: Vec<Step> = choices.maybe(60, |choices| opening(choices, &pipeline)).flatten().into_iter().collect();
     steps.extend(choices.list(0..=most, 80, |choices| step(choices, &pipeline, &parameters)));
     steps.push(Step::Draw);
-    Case { without_eot: choices.chance(20), first_id, logits, pipeline, steps }
+    let without_eot = choices.chance(20);
+    // A grammar or a budget rules backend sampling out.
+    if let Pipeline::Common(options) = &mut pipeline
+        && !options.constrains()
+    {
+        options.from_backend = choices.maybe(15, options::from_backend).filter(|_| hints.has("backend-sampling"));
+    }
+    Case { without_eot, first_id, logits, pipeline, steps }
 }
 
 fn logits(choices: &mut Choices, hints: &Hints) -> Logits {

@@ -2,7 +2,7 @@
 
 use super::stages::{GRAMMARS, Parameters};
 use crate::sampler::Real;
-use crate::sampler::case::{Options, Reasoning, Trigger};
+use crate::sampler::case::{FromBackend, Options, Reasoning, Trigger};
 use pinproof_core::Choices;
 use pinproof_llama::vocabulary::Token;
 
@@ -37,6 +37,12 @@ pub fn generate(choices: &mut Choices, parameters: &Parameters) -> Options {
         forced: [choices.list(0..=2, 40, |choices| Token::byte(choices.pick(b"ab"))), vec![Token::END_THINK]].concat(),
     });
     Options { reasoning: reasoning.filter(|_| has("reasoning-budget")), ..options }
+}
+
+pub fn from_backend(choices: &mut Choices) -> FromBackend {
+    let kept = choices.pick(&[2, 1, 5, 40, 0]);
+    let pick = choices.maybe(60, |choices| choices.range(0..=kept.max(1) - 1));
+    FromBackend { kept, probabilities: choices.chance(60) && kept > 0, pick }
 }
 
 /// A numeric option, with the others that it needs to have any effect.

@@ -1,11 +1,13 @@
 // Driving the `common` sampler, whose parameters and calls come and go between revisions.
 #pragma once
 
+#include "from_backend.h"
 #include "stages.h"
 
 #include "sampling.h"
 
 #include <cstdio>
+#include <optional>
 
 pinproof::missing common_sampler_copy(...);
 pinproof::missing common_sampler_sample(...);
@@ -170,12 +172,16 @@ public:
                 known.reasoning_budget_forced = forced;
             });
         }
+        if (request.flag()) {
+            backend.emplace(request);
+        }
         sampler = build();
     }
 
     ~high_level() { common_sampler_free(sampler); }
 
     void draw(bool accepts) {
+        run_backend(1);
         llama_token token;
         if constexpr (exists<decltype(sample(sampler, context(), false))>) {
             token = sample(sampler, context(), grammar_first);
@@ -202,6 +208,7 @@ public:
     }
 
     void speculate(const std::vector<llama_token> & draft) {
+        run_backend(draft.size() + 1);
         note_tokens(common_sampler_sample_and_accept_n(sampler, context(), draft));
     }
 
@@ -222,6 +229,12 @@ public:
 private:
     llama_context * context() const { return reinterpret_cast<llama_context *>(&model); }
 
+    void run_backend(size_t outputs) {
+        if (backend) {
+            backend->publish(model, size_t(llama_vocab_n_tokens(model.vocab)), outputs);
+        }
+    }
+
     Sampler * build() const {
         parameters given = params;
         Sampler * built = common_sampler_init(reinterpret_cast<const llama_model *>(&model), given);
@@ -236,6 +249,7 @@ private:
     stand_in & model;
     parameters params;
     bool grammar_first;
+    std::optional<from_backend> backend;
     Sampler * sampler;
 };
 
