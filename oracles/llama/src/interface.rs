@@ -23,6 +23,11 @@ pub fn is_public_header(path: &str) -> bool {
         || (is_header(path) && PUBLIC_FOLDERS.iter().any(|folder| path.starts_with(folder)))
 }
 
+/// Without it there is no interface to compare.
+pub fn is_main_header(path: &str) -> bool {
+    path == "include/llama.h"
+}
+
 /// Whether a public header may be that of an optional backend.
 pub fn is_backend_header(path: &str) -> bool {
     path.contains("/ggml-")

@@ -324,3 +324,30 @@ fn it_is_selected_by_what_can_reach_the_interface() {
     assert!(is_due(("vendor/src/llama.cpp", "512", "256")));
     assert!(!is_due(("bind.go", "= 1", "= 2")));
 }
+
+#[test]
+fn a_header_for_another_system_is_left_out_unless_head_brings_it() {
+    let (foreign, text) = ("include/scheduling.h", "int parallelism(qos_class_t qos, int flags);\n");
+    let with_it = |sides: &[&str]| {
+        let place = small();
+        sides.iter().for_each(|side| place.write(&format!("{side}/vendor/{foreign}"), text));
+        place
+    };
+    let evidence =
+        audit_in(with_it(&["base", "head"]), &[(HEADER, "#pragma once", "#pragma once\n#define LLAMA_SPARE 1")], "");
+    assert_eq!((evidence.verdict, evidence.findings.len()), (Verdict::Clear, 1));
+    assert!(evidence.suites.iter().flat_map(|suite| &suite.caveats).any(|caveat| caveat.starts_with("scheduling.h")));
+
+    let edited = audit_in(with_it(&["base", "head"]), &[(foreign, "int flags", "long flags")], "");
+    assert_eq!((edited.verdict, edited.uncovered), (Verdict::Inconclusive, vec![format!("vendor/{foreign}")]));
+    for evidence in
+        [audit_in(with_it(&["head"]), &[], ""), audit(&[("include/outer.h", "\n", "\nqos_class_t qos;\n")], "")]
+    {
+        assert!(
+            evidence
+                .suites
+                .iter()
+                .any(|suite| suite.status == SuiteStatus::Failed && suite.reason.contains("qos_class_t"))
+        );
+    }
+}

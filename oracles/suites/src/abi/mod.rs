@@ -86,10 +86,12 @@ fn canary(surfaces: &[Surface; 2], side: usize) -> Option<String> {
     } else if !lacks("defaults") && !own().any(|found| matches!(found.shape, Shape::Defaults(Ok(_)))) {
         "none of its functions of defaults could be run".into()
     } else {
-        let is_newly_unread = |path: &&String| {
-            side == 1 && !surfaces[0].unread.contains(*path) && surfaces[0].residues.contains_key(*path)
+        // A new backend may need a development kit that this machine lacks.
+        let is_newly_unread = |(path, _): &(&String, &String)| {
+            let is_owed = surfaces[0].residues.contains_key(*path) || !interface::is_backend_header(path);
+            side == 1 && !surfaces[0].unread.contains_key(*path) && is_owed
         };
-        format!("{} includes a file that is missing", surfaces[side].unread.iter().find(is_newly_unread)?)
+        surfaces[side].unread.iter().find(is_newly_unread)?.1.clone()
     };
     Some(format!("{}: {problem}", SIDES[side]))
 }
@@ -100,7 +102,7 @@ fn drop_incomparable(surfaces: &mut [Surface; 2]) -> Vec<String> {
         surface.declarations.iter().map(|found| file_name(&found.header).to_owned()).collect()
     };
     let mut dropped: BTreeSet<String> =
-        surfaces.iter().flat_map(|side| &side.unread).map(|path| file_name(path).to_owned()).collect();
+        surfaces.iter().flat_map(|side| side.unread.keys()).map(|path| file_name(path).to_owned()).collect();
     let prefixes: Vec<usize> = (0..2).filter(|side| surfaces[*side].unexported.is_some()).collect();
     if let [prefix] = prefixes[..] {
         dropped.extend(&names(&surfaces[1 - prefix]) - &names(&surfaces[prefix]));
@@ -108,7 +110,7 @@ fn drop_incomparable(surfaces: &mut [Surface; 2]) -> Vec<String> {
     surfaces.iter_mut().for_each(|side| side.declarations.retain(|found| !dropped.contains(file_name(&found.header))));
     dropped
         .iter()
-        .map(|name| format!("{name} was not compared: one side lacks it, or a file that it includes"))
+        .map(|name| format!("{name} was not compared: one side lacks it, or it does not compile here"))
         .collect()
 }
 

@@ -9,8 +9,8 @@ pub struct Surface {
     pub declarations: Vec<Declaration>,
     /// For each header and each source of defaults, a hash of what no declaration accounts for.
     pub residues: BTreeMap<String, ContentId>,
-    /// Headers that need a development kit which this machine lacks.
-    pub unread: BTreeSet<String>,
+    /// Headers that do not compile here, such as those for another system, each with its first error.
+    pub unread: BTreeMap<String, String>,
     /// The declared symbols that prebuilt libraries lack. `None` for sources.
     pub unexported: Option<BTreeSet<String>>,
 }

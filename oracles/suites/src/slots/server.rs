@@ -108,7 +108,8 @@ impl Launch<'_> {
         let variables = [
             ("CACHE_RAM", switch(settings.ram_cache, "64")),
             ("KV_UNIFIED", switch(settings.kv_unified, "1")),
-            ("FLASH_ATTN", switch(settings.flash_attn, "1")),
+            // Some releases refuse a number here.
+            ("FLASH_ATTN", if settings.flash_attn { "on" } else { "off" }),
             ("SWA_FULL", switch(settings.swa_full, "1")),
             ("CACHE_REUSE", switch(settings.cache_reuse, "4")),
             ("DEVICE", "none"),

@@ -27,7 +27,7 @@ const DEBUG_FLAGS: [&str; 3] = ["-g", "-gdwarf-5", "-fno-eliminate-unused-debug-
 
 /// Part of every cache key. Raise the number with any change to what a surface holds, or to how it is read.
 pub fn version() -> (&'static str, u32) {
-    (env!("CARGO_PKG_VERSION"), 4)
+    (env!("CARGO_PKG_VERSION"), 5)
 }
 
 pub fn surface(tree: &SubjectTree, toolchain: &Toolchain, cache: &Cache) -> Result<Surface> {
@@ -79,17 +79,17 @@ impl Headers {
         self.paths.par_iter().filter(|path| !interface::is_wrapper_header(path)).map(compile).collect()
     }
 
-    /// Takes out the headers of backends that include a file which this machine lacks.
-    fn without_unreadable(&mut self, project: &Project) -> BTreeSet<String> {
-        let lacks_kit = |path: &mut String| {
+    /// Takes out the headers that do not compile on their own here, and gives the first error of each.
+    fn without_unreadable(&mut self, project: &Project) -> Result<BTreeMap<String, String>> {
+        let error_of = |path: &String| {
             let alone = Self { paths: vec![path.clone()], command: self.command.clone() };
-            let is_missing = |error: &str| {
-                error.contains(&**path) && (error.contains("No such file") || error.contains("file not found"))
-            };
-            interface::is_backend_header(path)
-                && matches!(alone.preprocessed(project), Err(Error::Build { first_error, .. }) if is_missing(&first_error))
+            let error = or_unbuilt(project.object(&alone.unit(project, "", &[])?))?.err();
+            Ok(error.map(|error| (path.clone(), error.to_string())))
         };
-        self.paths.extract_if(.., lacks_kit).collect()
+        let optional = self.paths.par_iter().filter(|path| !interface::is_main_header(path));
+        let unread: BTreeMap<_, _> = optional.map(error_of).filter_map(Result::transpose).collect::<Result<_>>()?;
+        self.paths.retain(|path| !unread.contains_key(path));
+        Ok(unread)
     }
 }
 
@@ -104,11 +104,15 @@ fn or_unbuilt<T>(result: Result<T>) -> Result<Result<T>> {
 fn read(project: &Project) -> Result<Surface> {
     let paths =
         project.tree.files.paths().filter(|path| interface::is_public_header(path)).map(str::to_owned).collect();
-    let (mut headers, mut unread) = (Headers { paths, command: interface::caller_command(project) }, BTreeSet::new());
-    let output = or_unbuilt(headers.preprocessed(project))?.or_else(|_| {
-        unread = headers.without_unreadable(project);
-        headers.preprocessed(project)
-    })?;
+    let mut headers = Headers { paths, command: interface::caller_command(project) };
+    or_unbuilt(read_headers(project, &headers, BTreeMap::new()))?.or_else(|error| {
+        let unread = headers.without_unreadable(project)?;
+        if unread.is_empty() { Err(error) } else { read_headers(project, &headers, unread) }
+    })
+}
+
+fn read_headers(project: &Project, headers: &Headers, unread: BTreeMap<String, String>) -> Result<Surface> {
+    let output = headers.preprocessed(project)?;
     let unit = Preprocessed::parse(&output);
     let items = unit.items();
 
@@ -125,10 +129,10 @@ fn read(project: &Project) -> Result<Surface> {
         files.filter_map(|file| Some((file.as_str(), project.read_text(file)?))).collect();
     let written = texts.iter().map(|(file, text)| (*file, Header::new(text))).collect();
     let mut surface = declarations::collect(&unit, &items, &types, &written);
-    defaults::add(&mut surface, project, &headers, &unit, &types)?;
+    defaults::add(&mut surface, project, headers, &unit, &types)?;
     surface.declarations.extend(headers.as_c(project)?);
 
-    for path in &unread {
+    for path in unread.keys() {
         let text = project.tree.read_text(path, project.cache).unwrap_or_default();
         surface
             .residues
