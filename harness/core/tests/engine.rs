@@ -164,6 +164,15 @@ fn a_side_that_does_not_repeat_itself_is_unstable() {
 }
 
 #[test]
+fn a_fault_that_never_shows_again_blocks_only_if_it_was_heads() {
+    let once = "if (n == 60 && symlink(\"a\", \"once\") == 0) __builtin_trap(); return 2 * n;";
+    let told =
+        |outcome: Outcome| Vec::from_iter(outcome.findings.iter().map(|found| (found.class, found.blocks(false))));
+    assert_eq!(told(run(DOUBLE, once)), [(Class::Unstable, true)]);
+    assert_eq!(told(run(once, DOUBLE)), [(Class::Unstable, false)]);
+}
+
+#[test]
 fn what_may_vary_is_not_unstable() {
     let findings = run(DOUBLE, "return n > 50 ? 1u << 31 | getpid() : 2 * n;").findings;
     assert!(matches!(&findings[..], [only] if only.class == Class::Benign), "{findings:#?}");

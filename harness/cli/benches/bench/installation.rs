@@ -12,11 +12,13 @@ pub fn outside_the_checkout() {
         ("a git URL", format!("--git \"file://$(realpath '{TOP}')\" pinproof")),
     ] {
         let place = Workplace::new();
+        place.write("zip.json", r#"{"type": "string", "minLength": 5.0}"#);
+        // Unoptimised, since what can be missing is a file or a dependency.
         let printed = place.shell(&format!(
-            "cargo install --quiet --locked --root . {source}
-             bin/pinproof audit --base {OLD} --head {NEW} --suite grammar,sampler || [ $? = 1 ]"
+            "CARGO_PROFILE_DEV_DEBUG=0 cargo install --quiet --locked --debug --root . {source}
+             bin/pinproof audit --base {OLD} --head {NEW} --suite grammar,sampler --cases 200 --inputs zip.json || [ $? = 1 ]"
         ));
-        assert!(printed.contains("REGRESSED") && printed.contains("minLength"), "{printed}");
+        assert!(printed.contains("regressed in: zip.json") && printed.contains("minLength"), "{printed}");
         println!("installed from {way}, it finds the bump's regression");
     }
 }

@@ -1,6 +1,6 @@
 //! The timed A/B, on a stand-in for the library. Nothing here depends on time: the planted cost is memory.
 
-use crate::sources::{commit_all, git};
+use crate::sources::commit_all;
 use crate::support::{NEW, Workplace, lines};
 use pinproof_reports::{Class, Evidence, Metric, SuiteReport, SuiteStatus, Verdict};
 use pinproof_scratch::Cache;
@@ -27,7 +27,9 @@ pub fn library(config: &str) -> Workplace {
     place.write("stand-in.cpp", include_str!("small_library.cpp"));
     place.write(".gitignore", "*.o\n*.gguf\n");
     push(&place, "");
-    git(&place, ".", "checkout -q -b change");
+    place.shell(
+        "git config user.name auditor; git config user.email auditor@example.invalid; git checkout -q -b change",
+    );
     place
 }
 

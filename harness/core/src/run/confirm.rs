@@ -133,7 +133,9 @@ impl<S: Suite> Run<'_, S> {
                 break;
             }
         }
+        // It was base that went wrong that once, however seldom it does.
+        let base_unstable = unstable_in_base > 0 || (matters && class == Class::Fixed);
         let class = if matters { Class::Unstable } else { class };
-        Ok(Finding { class, base_unstable: unstable_in_base > 0, ..to_finding(self.suite, first) })
+        Ok(Finding { class, base_unstable, ..to_finding(self.suite, first) })
     }
 }
