@@ -1,7 +1,6 @@
 //! The time and memory that a piece of work takes.
 
 use crate::support::Workplace;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{fmt, fs};
 
@@ -27,7 +26,8 @@ impl Cost {
     /// The command must come to an answer: an error or a failed suite would be quick.
     pub fn of(place: &Workplace, arguments: &str) -> Self {
         let (started, mut peak) = (Instant::now(), 0);
-        let mut child = place.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+        let printed = tempfile::NamedTempFile::new().unwrap();
+        let mut child = place.command(arguments).stdout(printed.reopen().unwrap()).spawn().unwrap();
         // The kernel keeps its own and its children's times apart until the process is waited for.
         let fields = loop {
             let stat = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
@@ -39,10 +39,8 @@ impl Cost {
             std::thread::sleep(LONGEST_PAUSE.min(started.elapsed() / 20));
         };
         let (wall, code) = (started.elapsed().as_secs_f64(), child.wait().unwrap().code());
-        assert!(
-            matches!(code, Some(0 | 1)) || (code == Some(3) && arguments.contains("--shard")),
-            "{arguments}: {code:?}"
-        );
+        let printed = fs::read_to_string(printed).unwrap();
+        assert!(matches!(code, Some(0 | 1 | 3)) && !printed.contains(": failed: "), "{arguments}: {code:?} {printed}");
         let ticks = |place: usize| fields[place].parse::<f64>().unwrap();
         let [own_cpu, of_children] = [11, 13].map(|user| (ticks(user) + ticks(user + 1)) / TICKS_A_SECOND);
         Self { wall, cpu: own_cpu + of_children, own_cpu, peak_mib: peak / 1024 }

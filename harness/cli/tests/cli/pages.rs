@@ -16,7 +16,7 @@ const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const RUN_BY_BENCHMARKS: [&str; 3] = ["./dev ", "cargo install ", "SBATCH_"];
 
 /// The id of the last audit's first finding.
-const FINDING: &str = "$(grep -m1 -o '[a-z]*-[0-9a-f]\\{8\\}' pinproof-out/audit/report.md)";
+const FINDING: &str = "$(grep -Em1 -o '(grammar|price)-[0-9a-f]{8}' pinproof-out/audit/report.md)";
 
 /// The commands that take a budget get a small one, unless they name their own.
 const PRELUDE: &str = r#"pinproof() {
@@ -162,8 +162,11 @@ fn grammar(page: &str) {
     follow(page, &place, "", &[], "1");
 }
 
-/// A crate that holds llama.cpp. Since the tag v1.2, a branch has changed a guard of each, and broken llama.cpp's.
-fn app() -> Workplace {
+const RANGE: &str = "pos->value <= chr && chr <= pos[1].value";
+const BROKEN: &str = "pos->value <= chr && chr < pos[1].value";
+
+/// A crate that holds llama.cpp. Since the tag v1.2, a branch has reworded a guard of the crate, and put `range` for `RANGE`.
+fn app(range: &str) -> Workplace {
     let place = Workplace::new();
     place.unpack(NEW, "llama.cpp");
     place.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n");
@@ -182,8 +185,7 @@ fn app() -> Workplace {
     commit_all(&place, ".");
     place.shell("git tag v1.2; git checkout -q -b change");
     place.edit("src/lib.rs", "n >= 2", "n > 1");
-    let range = ["pos->value <= chr && chr <= pos[1].value", "pos->value <= chr && chr < pos[1].value"];
-    place.edit(&format!("llama.cpp/{GRAMMAR}"), range[0], range[1]);
+    place.edit(&format!("llama.cpp/{GRAMMAR}"), RANGE, range);
     commit_all(&place, ".");
     place
 }
@@ -191,28 +193,32 @@ fn app() -> Workplace {
 fn readme(page: &str) {
     follow(
         page,
-        &app(),
+        &app(BROKEN),
         "--cases 40",
         &[("grammar-98eb", FINDING), ("--time 6h", "--time 6h --suite grammar")],
-        "111110110010",
+        "111110113110",
     );
 }
 
 fn fuzz(page: &str) {
-    follow(page, &app(), "--cases 40", &[], "11");
+    follow(page, &app(BROKEN), "--cases 40", &[], "11");
 }
 
 fn kernels(page: &str) {
     let place = fork::with_fork();
     place.shell("mv fork/* .");
     commit_all(&place, ".");
-    follow(page, &place, "--cases 40", &[("SRC", GGML)], "000000");
+    // Upstream's known defects block a check.
+    follow(page, &place, "--cases 40", &[("SRC", GGML), ("--cases 1000", "--cases 40")], "011101");
 }
 
 fn mutation(page: &str) {
-    follow(page, &app(), "--cases 300 --sample 30", &[], "0001");
+    // cargo's tests do not reach llama.cpp's guard.
+    follow(page, &app("chr >= pos->value && chr <= pos[1].value"), "--cases 300 --sample 30", &[], "0101");
 }
 
 fn state(page: &str) {
-    follow(page, &app(), "--cases 20", &[], "0");
+    let place = app(RANGE);
+    place.shell("git branch -f main; echo A change. > NOTES.md");
+    follow(page, &place, "--cases 20", &[], "0");
 }
