@@ -231,7 +231,8 @@ fn qualify(outcome: &mut Outcome, report: &Report) {
     let Report { explored, searched, failures, first_failure, unjudged, store_failure, .. } = report;
     let unjudged =
         unjudged.as_ref().map(|cause| format!("the sides differ on a case that could not be judged: {cause}"));
-    outcome.failure = outcome.failure.take().or(unjudged);
+    // It comes first, since a worker that dies early leaves no cases or branches either.
+    outcome.failure = unjudged.or(outcome.failure.take());
     let Explored { cases, passed_over, .. } = explored;
     let failed =
         first_failure.as_ref().map(|first| format!("pinproof failed on {failures} of the cases, first with: {first}"));
