@@ -4,7 +4,7 @@ use crate::file_kinds::is_prose;
 use crate::sides::Resolved;
 use crate::{acceptance, cmake_code, corpus};
 use pinproof_core::c_tokens;
-use pinproof_scratch::build::is_c_family;
+use pinproof_scratch::build::{is_c_family, is_cmake_script};
 use pinproof_scratch::{Cache, Manifest};
 use std::collections::BTreeSet;
 
@@ -79,7 +79,7 @@ impl<'a> Change<'a> {
         };
         let code = || self.in_subject.iter().filter(|path| !is_prose(path));
         self.outside.iter().all(|path| is_prose(path))
-            && code().all(|path| is_c_family(path) || cmake_code::is_script(path))
+            && code().all(|path| is_c_family(path) || is_cmake_script(path))
             && code().all(keeps_its_code)
     }
 }

@@ -7,10 +7,6 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r##"(?s)#[^\n]*|[()\n]|(?:"(?:[^"\\]|\\.)*"|\\.|[^\s()#"\\])+|\S"##).expect("a valid pattern")
 });
 
-pub fn is_script(path: &str) -> bool {
-    path.ends_with("CMakeLists.txt") || path.ends_with(".cmake")
-}
-
 /// Scripts with bracket arguments or bracket comments are never the same: a `#` or a quote in those is plain text.
 pub fn are_same_code(texts: [&str; 2]) -> bool {
     !texts.iter().any(|text| text.contains("[[") || text.contains("[=")) && commands(texts[0]) == commands(texts[1])

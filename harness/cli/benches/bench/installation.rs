@@ -1,9 +1,7 @@
 //! The ways to get pinproof, each up to its main job.
 
-use crate::support::{NEW, OLD, Workplace};
+use crate::support::{NEW, OLD, TOP, Workplace};
 use std::process::Command;
-
-const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 pub fn outside_the_checkout() {
     let packages = std::env::var("PINPROOF_PACKAGES").expect("./dev bench makes the packages");

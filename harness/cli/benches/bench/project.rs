@@ -91,16 +91,17 @@ pub fn matrix() {
     );
 }
 
+/// A suite whose probe calls `f` of f.py with each case of `matrix`.
+pub fn add_suite(place: &Workplace, folder: &str, matrix: &str) {
+    let template = include_str!("../../../project/src/templates/probe.py");
+    place.write(&format!("{folder}probe.py"), template.replace("return case", "return __import__('f').f(**case)"));
+    let suite = format!("[suite.f]\nrun = 'python3 {{config_dir}}/probe.py'\nmatrix = {matrix}\n");
+    place.write(&format!("{folder}pinproof.toml"), suite);
+}
+
 pub fn million() {
     let place = Workplace::new();
-    let probe = include_str!("../../../project/src/templates/probe.py")
-        .replace("return case", "return __import__('f').f(**case)");
-    place.write("audit/probe.py", probe);
-    let axes = "a = { range = [1, 1000] }, b = { range = [1, 1000] }";
-    place.write(
-        "audit/pinproof.toml",
-        format!("[suite.f]\nrun = 'python3 {{config_dir}}/probe.py'\nmatrix = {{ {axes} }}\n"),
-    );
+    add_suite(&place, "audit/", "{ a = { range = [1, 1000] }, b = { range = [1, 1000] } }");
     place.write("base/f.py", "def f(a, b): return [a, b]");
     for (name, code) in [("few differ", "[a, b] if a != 7 else []"), ("all differ", "[a, b, 0]")] {
         place.write("head/f.py", format!("def f(a, b): return {code}"));

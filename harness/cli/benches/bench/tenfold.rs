@@ -1,6 +1,7 @@
 //! Ten times the usual work must take no more than ten times as long.
 
 use crate::cost::Cost;
+use crate::project::add_suite;
 use crate::review::GIT;
 use crate::support::{NEW, OLD, Workplace};
 use serde_json::json;
@@ -52,7 +53,7 @@ pub fn files() {
             }
         };
         write(1, "");
-        add_suite(&place, "", "return __import__('f').f(**case)", "{ a = [1, 2] }");
+        add_suite(&place, "", "{ a = [1, 2] }");
         place.write("f.py", "def f(a): return a + 1\n");
         place.shell(&format!("git init -q -b main; git add -A; {GIT} commit -qm start"));
         place.write("f.py", "def f(a): return 1 + a\n");
@@ -61,24 +62,12 @@ pub fn files() {
     });
 }
 
-fn add_suite(place: &Workplace, folder: &str, answer: &str, matrix: &str) {
-    let probe = include_str!("../../../project/src/templates/probe.py").replace("return case", answer);
-    place.write(&format!("{folder}probe.py"), probe);
-    let suite = format!("[suite.f]\nrun = 'python3 {{config_dir}}/probe.py'\nmatrix = {matrix}\n");
-    place.write(&format!("{folder}pinproof.toml"), suite);
-}
-
 pub fn findings() {
     let audit = "audit --base base --head head --config audit";
     // Each field of an answer that differs is a finding.
     let with_findings = |findings: usize| {
         let place = Workplace::new();
-        add_suite(
-            &place,
-            "audit/",
-            "return __import__('f').f(**case)",
-            &format!("{{ a = {{ range = [1, {findings}] }} }}"),
-        );
+        add_suite(&place, "audit/", &format!("{{ a = {{ range = [1, {findings}] }} }}"));
         place.write("base/f.py", "def f(a): return {f'field {a}': 0}");
         place.write("head/f.py", "def f(a): return {f'field {a}': 1}");
         assert_eq!(place.evidence(audit).findings.len(), findings);

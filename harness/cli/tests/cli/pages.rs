@@ -2,15 +2,13 @@
 
 use crate::shop::{BREAK, REFACTOR, push, shop};
 use crate::sources::{commit_all, git};
-use crate::support::{GGML, GRAMMAR, NEW, Workplace, example};
+use crate::support::{GGML, GRAMMAR, NEW, TOP, Workplace, example};
 use crate::{fork, project, runtime};
 use pinproof_llama::models::Model;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-
-const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// These install programs. The benchmarks `installation`, `new-machine` and `slurm` run them.
 const RUN_BY_BENCHMARKS: [&str; 3] = ["./dev ", "cargo install ", "SBATCH_"];

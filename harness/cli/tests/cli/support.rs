@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
+/// Of the checkout.
+pub const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 pub const OLD: &str = "pypi:llama-cpp-python@0.3.29";
 pub const NEW: &str = "pypi:llama-cpp-python@0.3.38";
 /// The tree that the kernels are tested on.
@@ -22,7 +24,7 @@ pub fn shared_cache() -> PathBuf {
 }
 
 pub fn example(path: &str) -> String {
-    format!("{}/../../examples/{path}", env!("CARGO_MANIFEST_DIR"))
+    format!("{TOP}/examples/{path}")
 }
 
 pub struct Workplace {

@@ -26,7 +26,7 @@ pub use assemble::build_all;
 pub use configure::configuration_id;
 pub use executable::{Executable, LineProtocol};
 pub use inputs::Inputs;
-pub use paths::{is_build_file, is_c_family, normalized};
+pub use paths::{is_build_file, is_c_family, is_cmake_script, normalized};
 pub use platform::{ModelFile, Platform};
 pub use project::Project;
 pub use recipe::{Recipe, Role, Service, Unit};

@@ -26,5 +26,9 @@ pub fn is_c_family(path: &str) -> bool {
 }
 
 pub fn is_build_file(path: &str) -> bool {
-    ["CMakeLists.txt", ".cmake", ".in"].iter().any(|ending| path.ends_with(ending))
+    is_cmake_script(path) || path.ends_with(".in")
+}
+
+pub fn is_cmake_script(path: &str) -> bool {
+    path.ends_with("CMakeLists.txt") || path.ends_with(".cmake")
 }
