@@ -20,6 +20,7 @@ pub struct Cost {
     /// The part of `cpu` in pinproof itself.
     pub own_cpu: f64,
     pub peak_mib: u64,
+    pub is_conclusive: bool,
 }
 
 impl Cost {
@@ -43,13 +44,13 @@ impl Cost {
         assert!(matches!(code, Some(0 | 1 | 3)) && !printed.contains(": failed: "), "{arguments}: {code:?} {printed}");
         let ticks = |place: usize| fields[place].parse::<f64>().unwrap();
         let [own_cpu, of_children] = [11, 13].map(|user| (ticks(user) + ticks(user + 1)) / TICKS_A_SECOND);
-        Self { wall, cpu: own_cpu + of_children, own_cpu, peak_mib: peak / 1024 }
+        Self { wall, cpu: own_cpu + of_children, own_cpu, peak_mib: peak / 1024, is_conclusive: code != Some(3) }
     }
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { wall, cpu, own_cpu, peak_mib } = self;
+        let Self { wall, cpu, own_cpu, peak_mib, .. } = self;
         write!(out, "{wall:.2} s, {cpu:.2} s of CPU ({own_cpu:.2} in pinproof), {peak_mib} MiB")
     }
 }

@@ -65,7 +65,8 @@ pub fn memory() {
 pub fn histories_a_minute(place: &Workplace, (base, head): (&str, &str), suite: &str, histories: f64) {
     let audit = format!("audit --base {base} --head {head} --suite {suite} --cases");
     place.evidence(&format!("{audit} 1"));
-    let Cost { wall, cpu, own_cpu, .. } = Cost::of(place, &format!("{audit} {histories}"));
+    let Cost { wall, cpu, own_cpu, is_conclusive, .. } = Cost::of(place, &format!("{audit} {histories}"));
+    assert!(is_conclusive, "{audit}");
     println!(
         "{base} to {head}: {:.0} histories a minute, and {:.0} a minute of CPU; {:.0}% of the CPU in pinproof itself",
         60.0 * histories / wall,
